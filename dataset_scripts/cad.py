@@ -1,0 +1,32 @@
+import re
+from collections.abc import Iterator
+
+from hf_sclfish.corpora.builder import About, CorpusBuilder, Files
+from hf_sclfish.corpora.parsing import records, unescape_html
+from hf_sclfish.corpora.schema import Row
+from hf_sclfish.corpora.sources import File
+
+_SPLITS = {"cad_v1_1_train.tsv": "train", "cad_v1_1_dev.tsv": "validation", "cad_v1_1_test.tsv": "test"}
+
+
+class Cad(CorpusBuilder):
+    about = About(
+        title="Contextual Abuse Dataset",
+        platform="reddit",
+        languages=("en",),
+        size=13_584,
+        abusive="abuse of an identity, an affiliation or a person; counter-speech is normal",
+        test_split="official, if its file is there",
+        homepage="https://doi.org/10.5281/zenodo.4881008",
+        license="not verified: see the Zenodo record",
+        citation="Vidgen, Nguyen, Margetts, Rossini and Tromble (2021). Introducing CAD: the Contextual Abuse Dataset. NAACL.",
+        checked_on="a third party's copy of the training split",
+    )
+    files = [File(name, optional=split != "train") for name, split in _SPLITS.items()]
+
+    def rows(self, files: Files) -> Iterator[Row]:
+        for name, path in files.items():
+            for row in records(path, delimiter="\t"):
+                labels = row["labels"].split(",")
+                text = unescape_html(re.sub(r" ?\[linebreak\] ?", "\n", row["text"]))
+                yield Row(row["id"], text, any(label.endswith("Abuse") for label in labels), labels, _SPLITS[name])

@@ -1,0 +1,54 @@
+from collections.abc import Iterator
+
+from hf_sclfish.corpora.builder import About, CorpusBuilder, Files
+from hf_sclfish.corpora.parsing import records, unescape_html
+from hf_sclfish.corpora.schema import Row
+from hf_sclfish.corpora.sources import File
+
+_SPLITS = {"train": "train", "dev": "validation", "test": "test"}
+_LANGUAGES = ("en", "es")
+_SPANISH_EXPORT = "bas19_es.csv"
+
+
+class HatEval(CorpusBuilder):
+    about = About(
+        title="HatEval: hate against immigrants and women",
+        platform="twitter",
+        languages=_LANGUAGES,
+        size=19_600,
+        abusive="hate speech",
+        test_split="official",
+        homepage="https://github.com/msang/hateval",
+        license="CC BY-NC 4.0, on request",
+        restriction="non-commercial",
+        citation="Basile et al. (2019). SemEval-2019 Task 5: Multilingual Detection of Hate Speech Against Immigrants and "
+        "Women in Twitter. SemEval.",
+        checked_on="third parties' copies",
+    )
+    files = [
+        File(name, optional=name not in ("train_en.tsv", "dev_en.tsv"))
+        for language in _LANGUAGES
+        for name in (f"train_{language}.tsv", f"dev_{language}.tsv", f"hateval2019_{language}_test.csv")
+    ] + [File(_SPANISH_EXPORT, optional=True)]
+
+    def rows(self, files: Files) -> Iterator[Row]:
+        for language in _LANGUAGES:
+            for part, split in _SPLITS.items():
+                for row in _part(files, language, part):
+                    labels = [name for name in ("HS", "TR", "AG") if row[name] == "1"]
+                    yield Row(
+                        f"{language}-{row['id']}", unescape_html(row["text"]), "HS" in labels, labels, split, language
+                    )
+
+
+def _part(files: Files, language: str, part: str) -> list[dict[str, str]]:
+    if path := files.get(f"{part}_{language}.tsv"):
+        # With quoting on, stray quotation marks swallow rows.
+        return list(records(path, delimiter="\t", quoted=False))
+    if path := files.get(f"hateval2019_{language}_{part}.csv"):
+        return list(records(path))
+    if (language, part) == ("es", "test") and _SPANISH_EXPORT in files:
+        # This export's index restarts for each split, and the test split is the last.
+        rows = list(records(files[_SPANISH_EXPORT]))
+        return rows[-int(rows[-1][""]) - 1 :]
+    return []

@@ -1,0 +1,34 @@
+from collections.abc import Iterator
+
+from hf_sclfish.corpora.builder import About, CorpusBuilder, Edition, Files
+from hf_sclfish.corpora.parsing import records
+from hf_sclfish.corpora.schema import Row
+from hf_sclfish.corpora.sources import File
+
+_LABELS = ("toxic", "severe_toxic", "obscene", "threat", "insult", "identity_hate")
+
+
+class Jigsaw(CorpusBuilder):
+    about = About(
+        title="Jigsaw toxic comments: Wikipedia talk pages",
+        platform="wiki",
+        languages=("en",),
+        size=159_571,
+        abusive="any of its six kinds of toxicity",
+        homepage="https://www.kaggle.com/c/jigsaw-toxic-comment-classification-challenge/data",
+        license="CC0, the texts CC BY-SA 3.0",
+        redistributable=True,
+        citation="Jigsaw and Conversation AI (2018). Toxic Comment Classification Challenge. Kaggle.",
+        checked_on="third parties' samples",
+    )
+    files = [File("train.csv")]
+    other_editions = [Edition([File("train_sample.csv", optional=True), File("train_10k.csv")], is_sample=True)]
+
+    def rows(self, files: Files) -> Iterator[Row]:
+        seen = set()
+        for path in files.values():
+            for row in records(path):
+                if row["id"] not in seen:
+                    seen.add(row["id"])
+                    labels = [label for label in _LABELS if row[label] == "1"]
+                    yield Row(row["id"], row["comment_text"], bool(labels), labels)

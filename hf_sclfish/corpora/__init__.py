@@ -1,0 +1,1 @@
+"""The field's corpora and users' labelled files, under one schema."""

@@ -1,0 +1,78 @@
+"""Loading labelled rows by name or by path."""
+
+from difflib import get_close_matches
+from functools import partial
+from pathlib import Path
+
+from datasets import Dataset, DatasetDict
+
+from ..errors import CorpusUnavailableError, InputError, listing
+from ..files.options import FileOptions
+from ..files.table import is_user_source
+from .catalogue import WITHOUT_BUILDER, builders
+from .selections import SELECTIONS, pooled, where
+from .splits import column
+from .user_data import load_files
+
+
+def load_corpus(name: str, split: str | None = None, data_dir: str | Path | None = None) -> Dataset | DatasetDict:
+    """
+    Loads a corpus, or a paper's selection, under the shared schema.
+
+    Args:
+        name (`str`):
+            A corpus (`"davidson"`), one language of it (`"hateval@es"`), a platform of the SCL-Fish paper
+            (`"sclfish/reddit"`, `"sclfish/reddit-balanced"`) or a task of Fortuna et al. (`"fortuna/davidson-hate"`).
+        split (`str`, *optional*):
+            `"train"`, `"validation"`, `"test"`, or `"all"` for every row.
+        data_dir (`str` or `Path`, *optional*):
+            A folder with one subfolder of publisher's files per corpus. Defaults to `SCLFISH_DATA_DIR`. What is not
+            there is downloaded, where the publisher allows it.
+
+    Returns:
+        A `Dataset` if `split` is given, else a `DatasetDict`.
+    """
+    base, _, language = name.partition("@")
+    if base in SELECTIONS:
+        corpus = SELECTIONS[base](partial(_load_splits, data_dir=data_dir))
+    elif base in builders():
+        corpus = builders()[base](data_dir).load()
+    elif base in WITHOUT_BUILDER:
+        about = WITHOUT_BUILDER[base]
+        raise CorpusUnavailableError(f"{base} has no builder, since its texts are not public. See {about.homepage}.")
+    else:
+        close = get_close_matches(base, [*builders(), *SELECTIONS], n=1)
+        hint = f"Did you mean {close[0]!r}? " if close else ""
+        raise InputError(f"There is no corpus or file named {base!r}. {hint}`sclfish corpora list` shows the corpora.")
+    if language:
+        parts = {key: where(part, column(part, "language") == language) for key, part in corpus.items()}
+        corpus = DatasetDict({key: part for key, part in parts.items() if len(part)})
+        if not corpus:
+            raise CorpusUnavailableError(f"The files of {base} that are at hand have no rows in {language!r}.")
+    if split is None:
+        return corpus
+    if split == "all":
+        return pooled(corpus)
+    if split not in corpus:
+        raise InputError(
+            f"{name} has no split {split!r} here. Choose from {listing([*corpus, 'all'])}, as in {name}:all."
+        )
+    return corpus[split]
+
+
+def _load_splits(name: str, data_dir: str | Path | None) -> DatasetDict:
+    return load_corpus(name, data_dir=data_dir)
+
+
+def names_a_corpus(source: str) -> bool:
+    """A corpus's name wins over a folder of the same name, which is then written `./name`."""
+    base = source.partition(":")[0].partition("@")[0]
+    return base in SELECTIONS or base in builders() or not is_user_source(source)
+
+
+def load_labelled(source: str, split: str, data_dir: str | Path | None, options: FileOptions) -> Dataset:
+    """What a command's argument names: `CORPUS[@LANGUAGE][:SPLIT]` (by default `split`), or a user's data."""
+    if not names_a_corpus(source):
+        return load_files([source], options)
+    name, _, chosen = source.partition(":")
+    return load_corpus(name, chosen or split, data_dir)

@@ -1,0 +1,70 @@
+"""Deciding which of a file's or a model's labels mean abusive."""
+
+import re
+from collections.abc import Collection
+from contextlib import suppress
+
+from ..errors import InputError, listing
+from .options import FileOptions
+from .table import as_text
+
+CLASS_NAMES = ("normal", "abusive")
+
+_ABUSIVE_WORDS = (
+    *("abusive", "abuse", "toxic", "toxicity", "hate", "hateful", "hatespeech", "offensive", "offensivelanguage"),
+    *("harassment", "insult", "threat", "obscene", "racism", "racist", "sexism", "sexist", "aggressive", "hof"),
+    *("severetoxic", "severetoxicity", "identityhate", "identityattack"),
+)
+_ABUSIVE = {"1", "true", "yes", "y", *_ABUSIVE_WORDS}
+_NORMAL = {
+    *("0", "false", "no", "n", "normal", "neutral", "neither", "none", "not", "ok", "clean", "benign", "safe"),
+    *(negation + word for negation in ("no", "non", "not") for word in _ABUSIVE_WORDS),
+}
+
+
+def canonical(cell: object) -> str:
+    """Makes `Yes` and `yes` one label, and likewise `1`, `1.0` and `1,0`. An empty cell gives an empty string."""
+    label = as_text(cell).strip().casefold()
+    number = _number(label)
+    return str(int(number)) if number is not None and number.is_integer() else label
+
+
+def means_abusive(label: str) -> bool | None:
+    """What a canonical label means by its name alone, or None if that is unclear."""
+    word = re.sub(r"(?<=\w)[\s_-]+", "", label)
+    return True if word in _ABUSIVE else False if word in _NORMAL else None
+
+
+def binary_labels(labels: Collection[str], options: FileOptions, source: str) -> dict[str, int]:
+    """Maps each canonical label to 0 (normal) or 1 (abusive), or stops if that would be a guess."""
+    if options.abusive_labels and options.label_threshold is not None:
+        raise InputError("Pass either --abusive_labels or --label_threshold, not both.")
+    if options.abusive_labels:
+        chosen = {canonical(label) for label in options.abusive_labels}
+        if chosen.isdisjoint(labels) and len(labels) > 1:
+            raise InputError(f"{source} has none of --abusive_labels {listing(chosen)}. It has {listing(labels)}.")
+        return {label: int(label in chosen) for label in labels}
+    numbers = {label: number for label in labels if (number := _number(label)) is not None}
+    if options.label_threshold is not None:
+        if words := [label for label in labels if label not in numbers]:
+            raise InputError(f"--label_threshold needs numbers, but {source} has the labels {listing(words)}.")
+        return {label: int(number >= options.label_threshold) for label, number in numbers.items()}
+    unclear = sorted(label for label in labels if means_abusive(label) is None)
+    if any(0 < number < 1 for number in numbers.values()):
+        raise InputError(
+            f"{source} has shares as labels ({listing(unclear, 4)}). Say from which share a text is abusive, "
+            "such as --label_threshold 0.5."
+        )
+    if unclear:
+        raise InputError(
+            f"{source}: it is unclear whether {listing(unclear)} means abusive. Of its labels "
+            f"({listing(sorted(labels))}), name those that do with --abusive_labels."
+        )
+    return {label: int(bool(means_abusive(label))) for label in labels}
+
+
+def _number(label: str) -> float | None:
+    if label[-1:].isdigit() or label.endswith("%"):
+        with suppress(ValueError):
+            return float(label.replace(",", ".").removesuffix("%")) / (100 if label.endswith("%") else 1)
+    return None

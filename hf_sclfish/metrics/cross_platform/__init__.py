@@ -1,0 +1,1 @@
+"""Accuracy, F1, ranking and calibration per platform."""

@@ -1,0 +1,68 @@
+"""What a training run records about itself. It holds no text, token or local path, so it can be published."""
+
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ..files.atomic import write_json
+from .versioned import read_stamped, stamped
+
+RUN_FILE = "training_run.json"
+
+
+@dataclass
+class DataPart:
+    """The rows that one corpus gave on one platform. `counts` is by label name."""
+
+    corpus: str | None
+    platform: str | None
+    edition: str | None
+    languages: list[str]
+    counts: dict[str, int]
+
+
+@dataclass
+class RunRecord:
+    """
+    Attributes:
+        settings: The `FishConfig` fields that decide the weights.
+        fingerprint: A hash of the tokenized training rows.
+        inherited: What the base model was itself trained and chosen on, if it is one of ours.
+        script_arguments: The flags of `sclfish train` beyond `settings`, if that is how the run began.
+        gradient_cosine: Pairs of iteration and cosine.
+    """
+
+    base_model: str | None
+    settings: dict[str, Any]
+    label_names: list[str]
+    fingerprint: str
+    train: list[DataPart]
+    validation: list[DataPart] = field(default_factory=list)
+    inherited: list[DataPart] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    script_arguments: dict[str, Any] = field(default_factory=dict)
+    peft: str | None = None
+    processes: int = 1
+    iterations: int = 0
+    best_iteration: int | None = None
+    gradient_cosine: list[list[float]] = field(default_factory=list)
+    libraries: dict[str, str] = field(default_factory=dict)
+
+    def save(self, folder: str | Path) -> None:
+        write_json(Path(folder, RUN_FILE), stamped("training_run", asdict(self)))
+
+    @classmethod
+    def from_dict(cls, content: dict[str, Any]) -> "RunRecord":
+        parts = {key: [DataPart(**part) for part in content[key]] for key in ("train", "validation", "inherited")}
+        return cls(**(content | parts))
+
+    @classmethod
+    def find(cls, folder: str | Path) -> "RunRecord | None":
+        path = Path(folder, RUN_FILE)
+        return cls.from_dict(read_stamped("training_run", path)) if path.is_file() else None
+
+
+def public_name(source: str | Path) -> str:
+    """A Hub id or a corpus as it is, and a local path as its last part only."""
+    path = Path(source)
+    return path.resolve().name if path.exists() or path.is_absolute() else str(source)

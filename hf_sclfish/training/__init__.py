@@ -1,0 +1,1 @@
+"""`FishTrainer` and its parts."""

@@ -1,0 +1,153 @@
+"""The settings of `FishTrainer`."""
+
+import math
+import os
+from dataclasses import dataclass, field
+
+import torch
+from transformers import TrainingArguments
+
+from ..errors import InputError
+
+ALGORITHMS = ("scl-fish", "fish", "scl-erm", "erm")
+ERM_SAMPLINGS = ("pooled", "balanced")
+
+# These keep all of their state per parameter, so the contrastive step can have its own.
+_OPTIMIZERS = ("adamw_torch_fused", "adamw_torch", "sgd", "rmsprop", "adafactor")
+_UNSUPPORTED = {
+    "fsdp": "it shards the weights that Fish has to copy",
+    "deepspeed": "it shards the weights that Fish has to copy",
+    "parallelism_config": "it shards the weights that Fish has to copy",
+    "torch_compile": "every packed minibatch has another shape",
+    "torch_compile_backend": "every packed minibatch has another shape",
+    "torch_compile_mode": "every packed minibatch has another shape",
+    "auto_find_batch_size": "an iteration that runs out of memory has already changed the weights",
+    "ddp_static_graph": "the two losses have different graphs",
+}
+
+
+@dataclass
+class FishConfig(TrainingArguments):
+    """
+    [`~transformers.TrainingArguments`] for [`FishTrainer`].
+
+    One Trainer step is one iteration of the paper's Algorithm 1. `learning_rate` is the inner rate α, and
+    `per_device_train_batch_size` counts the texts from one platform. The defaults suit a short run of a small encoder.
+    """
+
+    algorithm: str = field(default="scl-fish", metadata={"help": "The update rule.", "choices": ALGORITHMS})
+    meta_learning_rate: float = field(
+        default=0.5, metadata={"help": "ε: how far the weights move towards the result of the inner steps."}
+    )
+    scl_learning_rate: float | None = field(
+        default=None, metadata={"help": "α′: the rate of the contrastive steps. By default a tenth of learning_rate."}
+    )
+    scl_temperature: float = field(default=0.05, metadata={"help": "τ: the temperature of the contrastive loss."})
+    scl_batch_size: int | None = field(
+        default=None,
+        metadata={"help": "Texts per device in a contrastive minibatch. By default per_device_train_batch_size."},
+    )
+    domain_column: str = field(
+        default="platform", metadata={"help": "The column that says which domain a row is from."}
+    )
+    domains_per_step: int | None = field(
+        default=None, metadata={"help": "How many platforms each iteration draws. By default all of them."}
+    )
+    balance_classes: bool = field(
+        default=False, metadata={"help": "Draw the classes equally often inside each platform."}
+    )
+    erm_sampling: str = field(
+        default="pooled",
+        metadata={
+            "help": "For erm and scl-erm: draw rows from the pooled data, or equally from each platform as Fish does.",
+            "choices": ERM_SAMPLINGS,
+        },
+    )
+    max_length: int = field(default=128, metadata={"help": "Texts are cut to this many tokens."})
+    packing: bool = field(
+        default=True, metadata={"help": "Join a minibatch's texts into one row, where that gives the padded result."}
+    )
+    attention_dropout: float = field(
+        default=0.0, metadata={"help": "Dropout on attention weights. Anything above 0 forces a slower kernel."}
+    )
+    log_gradient_cosine: bool = field(
+        default=False,
+        metadata={"help": "Log the mean cosine between platforms' gradients, at the cost of one more pass per log."},
+    )
+
+    # Defaults that differ from TrainingArguments'.
+    learning_rate: float = field(default=2e-4, metadata={"help": "α: the rate of the inner steps."})
+    per_device_train_batch_size: int = field(default=16, metadata={"help": "Texts per platform and device."})
+    per_device_eval_batch_size: int = field(default=32, metadata={"help": "Texts per device in evaluation."})
+    num_train_epochs: float = field(
+        default=1.0, metadata={"help": "An epoch draws as many texts as the training set has rows."}
+    )
+    warmup_steps: float = field(default=0.06, metadata={"help": "Iterations of warm-up, or below 1 their share."})
+    logging_steps: float = field(default=25, metadata={"help": "Iterations between logs, or below 1 their share."})
+    bf16: bool | None = field(
+        default=None, metadata={"help": "Mixed bfloat16 precision. By default on where the hardware has it."}
+    )
+    logging_nan_inf_filter: bool = field(
+        default=False, metadata={"help": "Hide losses that are not finite from the log. It synchronises every step."}
+    )
+    ddp_find_unused_parameters: bool | None = field(
+        default=False, metadata={"help": "Needed with several processes if the model has weights that it never uses."}
+    )
+
+    def __post_init__(self) -> None:
+        self._refuse_unsupported()
+        self._check_ranges()
+        self.use_cpu: bool = self.use_cpu or not torch.accelerator.is_available()
+        if self.bf16 is None:
+            chosen_at_launch = os.environ.get("ACCELERATE_MIXED_PRECISION", "no") != "no"
+            self.bf16 = not self.fp16 and not chosen_at_launch and has_fast_bf16(self.use_cpu)
+        super().__post_init__()
+
+    @property
+    def uses_fish(self) -> bool:
+        return self.algorithm.endswith("fish")
+
+    @property
+    def uses_scl(self) -> bool:
+        return self.algorithm.startswith("scl")
+
+    @property
+    def contrastive_rate(self) -> float:
+        return self.learning_rate / 10 if self.scl_learning_rate is None else self.scl_learning_rate
+
+    @property
+    def contrastive_batch_size(self) -> int:
+        """Over all processes, since contrastive pairs cross them."""
+        return (self.scl_batch_size or self.per_device_train_batch_size) * self.world_size
+
+    def _refuse_unsupported(self) -> None:
+        for name, reason in _UNSUPPORTED.items():
+            if getattr(self, name, None) or os.environ.get(f"ACCELERATE_USE_{name.upper()}", "").lower() == "true":
+                raise InputError(f"FishTrainer does not support {name}: {reason}. Turn it off.")
+        if self.train_sampling_strategy != "random":
+            raise InputError("FishTrainer does not support train_sampling_strategy: it draws by platform. Unset it.")
+        if self.optim not in _OPTIMIZERS:
+            raise InputError(f"FishTrainer does not support optim={self.optim}. Use one of {', '.join(_OPTIMIZERS)}.")
+
+    def _check_ranges(self) -> None:
+        for name, choices in {"algorithm": ALGORITHMS, "erm_sampling": ERM_SAMPLINGS}.items():
+            if getattr(self, name) not in choices:
+                raise InputError(f"{name} is {getattr(self, name)!r}. Choose from {', '.join(choices)}.")
+        positive = ("meta_learning_rate", "scl_temperature", "scl_batch_size", "domains_per_step", "max_length")
+        for name in (*positive, "per_device_train_batch_size", "gradient_accumulation_steps"):
+            if (value := getattr(self, name)) is not None and not 0 < value < math.inf:
+                raise InputError(f"{name} is {value}. It must be above 0.")
+        for name in ("learning_rate", "scl_learning_rate"):
+            if (value := getattr(self, name)) is not None and not 0 <= value < math.inf:
+                raise InputError(f"{name} is {value}. It must be 0 or more.")
+        if not 0 <= self.attention_dropout < 1:
+            raise InputError(f"attention_dropout is {self.attention_dropout}. It must be at least 0 and below 1.")
+        if self.max_steps == 0 or (self.max_steps < 0 and self.num_train_epochs <= 0):
+            raise InputError("The run has no iterations. Set max_steps or num_train_epochs above 0.")
+
+
+def has_fast_bf16(on_cpu: bool) -> bool:
+    """Emulated bfloat16 is many times slower than float32."""
+    if on_cpu:
+        return torch.cpu._is_avx512_bf16_supported()
+    return torch.cuda.is_available() and torch.cuda.is_bf16_supported(including_emulation=False)

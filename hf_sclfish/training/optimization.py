@@ -1,0 +1,85 @@
+"""The second optimizer, the optimizer step, and the copy of the weights that Fish returns towards."""
+
+import copy
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+from torch.optim import Optimizer
+
+STATE_KEY = "contrastive_state"
+
+
+class ContrastiveOptimizer:
+    """
+    A twin of the inner optimizer with its own moments and its own rate α′.
+
+    It follows the inner optimizer's schedule and is saved inside its state dict, so Trainer schedules, checkpoints
+    and resumes both while knowing of one.
+    """
+
+    def __init__(self, inner: Optimizer, rate: float, inner_rate: float) -> None:
+        self.inner, self.rate, self.inner_rate = inner, rate, inner_rate
+        self.twin = copy.copy(inner)
+        self.twin.state = defaultdict(dict)
+        self.twin.param_groups = [dict(group) for group in inner.param_groups]
+        inner.register_state_dict_post_hook(self._save)
+        inner.register_load_state_dict_pre_hook(self._load)
+
+    def scheduled(self) -> Optimizer:
+        """The twin, with α′ at the point of the schedule where α is."""
+        for group, inner_group in zip(self.twin.param_groups, self.inner.param_groups, strict=True):
+            peak = inner_group.get("initial_lr", self.inner_rate)
+            group["lr"] = self.rate * (inner_group["lr"] / peak if peak else 1.0)
+        return self.twin
+
+    def _save(self, inner: Optimizer, state_dict: dict[str, Any]) -> None:
+        state_dict[STATE_KEY] = self.twin.state_dict()
+
+    def _load(self, inner: Optimizer, state_dict: dict[str, Any]) -> None:
+        if STATE_KEY in state_dict:
+            self.twin.load_state_dict(state_dict.pop(STATE_KEY))
+
+
+def apply_gradients(optimizer: Optimizer, scaler: Any, max_norm: float | None) -> torch.Tensor:
+    """Clips, steps and clears the gradients, and returns their norm. If that is not finite, nothing changes."""
+    if scaler is not None:
+        scaler.unscale_(optimizer)
+    parameters = [p for group in optimizer.param_groups for p in group["params"] if p.grad is not None]
+    norm = torch.nn.utils.get_total_norm([p.grad for p in parameters], foreach=parameters[0].device.type != "mps")
+    fused = scaler is None and optimizer.defaults.get("fused")
+    if max_norm and fused and norm.dtype == torch.float32:
+        # The fused kernel divides by this as it reads each gradient, which saves a pass over them.
+        optimizer.grad_scale = ((norm + 1e-6) / max_norm).clamp(min=1.0)
+    elif max_norm:
+        torch.nn.utils.clip_grads_with_norm_(parameters, max_norm, norm)
+    if scaler is not None:
+        scaler.step(optimizer)
+        scaler.update()
+    elif fused:
+        # The kernel reads this flag on the device, so the host does not wait for it.
+        optimizer.found_inf = (~norm.isfinite()).float()
+        optimizer.step()
+    elif norm.isfinite():
+        optimizer.step()
+    for name in ("grad_scale", "found_inf"):
+        vars(optimizer).pop(name, None)
+    optimizer.zero_grad()
+    return norm
+
+
+class Snapshot:
+    """Stands in for the paper's clone θ̃: the inner steps run in place, and only trainable tensors are copied."""
+
+    def __init__(self, parameters: Iterable[torch.Tensor]) -> None:
+        self.weights = [parameter.detach() for parameter in parameters if parameter.requires_grad]
+        self.saved = [torch.empty_like(weight) for weight in self.weights]
+
+    @contextmanager
+    def keeping(self, share: float) -> Iterator[None]:
+        """Keeps `share` of whatever the block does to the weights: θ ← θ + ε(θ̃ − θ)."""
+        torch._foreach_copy_(self.saved, self.weights)
+        yield
+        torch._foreach_lerp_(self.weights, self.saved, 1 - share)

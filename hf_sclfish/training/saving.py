@@ -1,0 +1,40 @@
+"""Writing the finished model: a folder that stock `pipeline` runs."""
+
+import copy
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import torch
+from accelerate.utils import extract_model_from_parallel
+from peft import PeftModel
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
+
+from ..errors import InputError
+
+ADAPTER_FOLDER = "adapter"
+
+
+def require_finite(model: torch.nn.Module) -> None:
+    if not all(parameter.isfinite().all() for parameter in model.parameters() if parameter.requires_grad):
+        raise InputError("Some weights are not finite, so they are not saved. Lower learning_rate and train again.")
+
+
+def save_stock_model(
+    model: PreTrainedModel | PeftModel, tokenizer: PreTrainedTokenizerBase | None, folder: Path
+) -> None:
+    """Merges a LoRA adapter into the weights, since `pipeline` loses an adapter's label names, and keeps it beside them."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder, prefix=".partial-") as scratch:
+        draft = Path(scratch)
+        if isinstance(model, PeftModel):
+            model.save_pretrained(draft / ADAPTER_FOLDER)
+            shutil.rmtree(folder / ADAPTER_FOLDER, ignore_errors=True)
+            model = extract_model_from_parallel(copy.deepcopy(model), keep_fp32_wrapper=False).merge_and_unload()
+        model.save_pretrained(draft)
+        if tokenizer is not None:
+            tokenizer.save_pretrained(draft)
+        # config.json goes last: a folder without it is not taken for a model.
+        for path in sorted(draft.iterdir(), key=lambda path: path.name == "config.json"):
+            os.replace(path, folder / path.name)

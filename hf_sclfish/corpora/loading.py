@@ -1,5 +1,6 @@
 """Loading labelled rows by name or by path."""
 
+from collections.abc import Sequence
 from difflib import get_close_matches
 from functools import partial
 from pathlib import Path
@@ -10,8 +11,8 @@ from ..errors import CorpusUnavailableError, InputError, listing
 from ..files.options import FileOptions
 from ..files.table import is_user_source
 from .catalogue import WITHOUT_BUILDER, builders
-from .selections import SELECTIONS, pooled, where
-from .splits import column
+from .selections import SELECTIONS, add_note, pooled, where
+from .splits import capped, column
 from .user_data import load_files
 
 
@@ -75,4 +76,28 @@ def load_labelled(source: str, split: str, data_dir: str | Path | None, options:
     if not names_a_corpus(source):
         return load_files([source], options)
     name, _, chosen = source.partition(":")
+    if not chosen and split == "validation":
+        corpus = load_corpus(name, data_dir=data_dir)
+        chosen = "test" if "validation" not in corpus and list(corpus) == ["test"] else split
     return load_corpus(name, chosen or split, data_dir)
+
+
+def load_test_sets(
+    sources: Sequence[str], data_dir: str | Path | None, options: FileOptions, max_rows: int | None = None
+) -> dict[str, Dataset]:
+    """One set for each corpus, and one for each platform in a user's data, by a name that holds no local path."""
+    sets = {}
+    for source in dict.fromkeys(sources):
+        dataset = load_labelled(source, "test", data_dir, options)
+        if names_a_corpus(source):
+            parts = {source: dataset}
+        else:
+            platforms = column(dataset, "platform")
+            parts = {platform: where(dataset, platforms == platform) for platform in dict.fromkeys(platforms)}
+        for name, part in parts.items():
+            if name in sets:
+                raise InputError(f"Two test sets are named {name!r}. Rename a file or platform, or join the files.")
+            sets[name] = capped(part, max_rows)
+            if len(sets[name]) < len(part):
+                add_note(sets[name], f"{name}: {max_rows:,} of {len(part):,} rows were sampled.")
+    return sets

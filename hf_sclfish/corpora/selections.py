@@ -47,10 +47,15 @@ def notes_of(dataset: Dataset) -> list[str]:
     return list(dict.fromkeys(notes))
 
 
+def add_note(dataset: Dataset, note: str) -> None:
+    # The description is the one part of a dataset's info that survives `select` and `concatenate_datasets`.
+    dataset.info.description += f"\n\nNote: {note}"
+
+
 def _noted(note: str, **splits: Dataset) -> DatasetDict:
     logger.warning(note)
     for dataset in splits.values():
-        dataset.info.description += f"\n\nNote: {note}"
+        add_note(dataset, note)
     return DatasetDict(splits)
 
 

@@ -1,0 +1,1 @@
+"""Whole runs from a recipe: one training, or the paper's grid of them."""

@@ -1,0 +1,70 @@
+"""The training, validation and test rows that a recipe names."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from datasets import Dataset, concatenate_datasets
+
+from ..corpora.loading import load_labelled, load_test_sets
+from ..corpora.overlap import drop_shared
+from ..corpora.selections import where
+from ..corpora.splits import capped, column
+from ..corpora.user_data import load_files
+from ..errors import InputError
+from ..files.options import FileOptions
+from .recipe import ScriptArguments
+
+HELD_OUT_SHARE = 0.1
+
+
+@dataclass
+class RunData:
+    train: Dataset
+    validation: Dataset | None
+    tests: dict[str, Dataset]
+
+
+def load_run_data(script: ScriptArguments, options: FileOptions, without_platform: str | None = None) -> RunData:
+    """With `without_platform`, that platform's training rows become the only test set."""
+    if script.keep_classes and (script.test_corpora or script.test_file):
+        raise InputError(
+            "Test scores are for normal against abusive. With --keep_classes, train without test sets and then run "
+            "`sclfish evaluate --abusive_model_labels ...`."
+        )
+    parts = [load_labelled(name, "train", script.data_dir, options) for name in script.train_corpora]
+    parts += [load_files(script.train_file, options, script.keep_classes)] if script.train_file else []
+    if not parts:
+        raise InputError("There is nothing to train on. Pass --train_corpora, --train_file or a recipe.")
+    train = concatenate_datasets([capped(part, script.max_train_rows) for part in parts])
+
+    tests = load_test_sets([*script.test_corpora, *script.test_file], script.data_dir, options, script.max_eval_rows)
+    if without_platform is not None:
+        left_out = column(train, "platform") == without_platform
+        train, tests = (
+            where(train, ~left_out),
+            {without_platform: capped(where(train, left_out), script.max_eval_rows)},
+        )
+    train = drop_shared(train, tests.values(), "test")
+
+    parts = [load_labelled(name, "validation", script.data_dir, options) for name in script.validation_corpora]
+    if script.validation_file:
+        parts.append(load_files(script.validation_file, options, script.keep_classes, train.features["label"].names))
+    if parts:
+        return RunData(train, concatenate_datasets([capped(part, script.max_eval_rows) for part in parts]), tests)
+    held_out = _hold_out(train, script.held_out_rows)
+    if len(np.unique(column(train, "label")[held_out])) < 2:
+        return RunData(train, None, tests)
+    return RunData(where(train, ~held_out), where(train, held_out), tests)
+
+
+def _hold_out(train: Dataset, limit: int) -> np.ndarray:
+    """The same rows for every seed, so that runs can be compared on them."""
+    platforms, labels = column(train, "platform"), column(train, "label")
+    marked = np.zeros(len(train), dtype=bool)
+    for platform in dict.fromkeys(platforms):
+        rows = np.flatnonzero(platforms == platform)
+        share = min(HELD_OUT_SHARE, max(limit, 0) / len(rows))
+        for label in np.unique(labels[rows]):
+            members = np.random.RandomState(0).permutation(rows[labels[rows] == label])
+            marked[members[: round(share * len(members))]] = True
+    return marked

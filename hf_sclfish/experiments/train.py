@@ -1,0 +1,90 @@
+"""One run: train, keep the best checkpoint, save, and score the test platforms."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from peft import LoraConfig
+from transformers import EarlyStoppingCallback
+
+from ..corpora.loading import names_a_corpus
+from ..corpora.splits import column
+from ..errors import InputError
+from ..files.options import FileOptions
+from ..results.run import public_name
+from ..training import checkpoints
+from ..training.config import FishConfig
+from ..training.trainer import FishTrainer
+from ..training.validation import validation_metrics
+from .data import RunData, load_run_data
+from .recipe import ScriptArguments, Settings, pick
+
+EVALUATIONS_PER_RUN = 4
+
+
+def run_training(settings: Settings) -> Any:
+    """Runs what `sclfish train` was given. Returns the test scores, on the main process, if there are test sets."""
+    script, options = ScriptArguments(**pick(settings, ScriptArguments)), FileOptions(**pick(settings, FileOptions))
+    if "output_dir" not in settings:
+        raise InputError("Pass --output_dir, the folder to save the model in.")
+    # Wrong settings and a folder in use are found before any data is read.
+    make_config(settings, has_validation=True)
+    if not _resume_choice(settings):
+        checkpoints.refuse_to_overwrite(Path(settings["output_dir"]))
+    data = load_run_data(script, options)
+    train_and_save(settings, data)
+
+
+def train_and_save(settings: Settings, data: RunData) -> FishTrainer:
+    script = ScriptArguments(**pick(settings, ScriptArguments))
+    args = make_config(settings, data.validation is not None)
+    if script.early_stopping_patience and not args.load_best_model_at_end:
+        raise InputError("--early_stopping_patience needs validation data, and evaluation during training.")
+    rank = script.lora_rank
+    trainer = FishTrainer(
+        script.model_name_or_path,
+        args,
+        train_dataset=data.train,
+        eval_dataset=data.validation,
+        compute_metrics=data.validation and partial(validation_metrics, platforms=column(data.validation, "platform")),
+        callbacks=[EarlyStoppingCallback(script.early_stopping_patience)] if script.early_stopping_patience else None,
+        peft_config=LoraConfig(r=rank, lora_alpha=2 * rank, target_modules="all-linear") if rank else None,
+    )
+    trainer._record.script_arguments = _publishable(pick(settings, ScriptArguments) | pick(settings, FileOptions))
+    trainer.train(resume_from_checkpoint=_resume_choice(settings))
+    trainer.save_model()
+    return trainer
+
+
+def make_config(settings: Settings, has_validation: bool) -> FishConfig:
+    """The user's settings, over defaults that save often and keep the checkpoint with the best macro-F1."""
+    given = pick(settings, FishConfig)
+    strategy = given.get("eval_strategy", "steps" if has_validation else "no")
+    every = given.get("eval_steps", given.get("save_steps", 1 / EVALUATIONS_PER_RUN))
+    defaults = {"eval_strategy": strategy, "save_steps": every, "save_total_limit": 2}
+    if strategy != "no":
+        defaults |= {"eval_steps": every, "save_strategy": strategy, "metric_for_best_model": "macro_f1"}
+        defaults |= {"load_best_model_at_end": given.get("save_strategy") != "no"}
+        defaults |= {"restore_callback_states_from_checkpoint": True}
+    if strategy != "no" and not has_validation:
+        raise InputError("--eval_strategy needs validation data. Pass --validation_file, or more training rows.")
+    try:
+        return FishConfig(**(defaults | given))
+    except ValueError as error:
+        raise InputError(str(error)) from None
+
+
+def _resume_choice(settings: Settings) -> str | bool:
+    choice = settings.get("resume_from_checkpoint", "false")
+    return {"true": True, "false": False}.get(choice.lower(), choice)
+
+
+def _publishable(arguments: Settings) -> Settings:
+    def cleaned(name: str, value: Any) -> Any:
+        if name == "model_name_or_path":
+            return public_name(value)
+        if name.endswith(("_file", "_corpora")):
+            return [each if names_a_corpus(each) else public_name(each) for each in value]
+        return value
+
+    return {name: cleaned(name, value) for name, value in arguments.items() if name != "data_dir"}

@@ -25,7 +25,7 @@ _NORMAL = {
 def canonical(cell: object) -> str:
     """Makes `Yes` and `yes` one label, and likewise `1`, `1.0` and `1,0`. An empty cell gives an empty string."""
     label = as_text(cell).strip().casefold()
-    number = _number(label)
+    number = as_number(label)
     return str(int(number)) if number is not None and number.is_integer() else label
 
 
@@ -44,7 +44,7 @@ def binary_labels(labels: Collection[str], options: FileOptions, source: str) ->
         if chosen.isdisjoint(labels) and len(labels) > 1:
             raise InputError(f"{source} has none of --abusive_labels {listing(chosen)}. It has {listing(labels)}.")
         return {label: int(label in chosen) for label in labels}
-    numbers = {label: number for label in labels if (number := _number(label)) is not None}
+    numbers = {label: number for label in labels if (number := as_number(label)) is not None}
     if options.label_threshold is not None:
         if words := [label for label in labels if label not in numbers]:
             raise InputError(f"--label_threshold needs numbers, but {source} has the labels {listing(words)}.")
@@ -63,7 +63,7 @@ def binary_labels(labels: Collection[str], options: FileOptions, source: str) ->
     return {label: int(bool(means_abusive(label))) for label in labels}
 
 
-def _number(label: str) -> float | None:
+def as_number(label: str) -> float | None:
     if label[-1:].isdigit() or label.endswith("%"):
         with suppress(ValueError):
             return float(label.replace(",", ".").removesuffix("%")) / (100 if label.endswith("%") else 1)

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ..files.atomic import write_json
+from ..files.models import model_file
 from .versioned import read_stamped, stamped
 
 RUN_FILE = "training_run.json"
@@ -60,6 +61,12 @@ class RunRecord:
     def find(cls, folder: str | Path) -> "RunRecord | None":
         path = Path(folder, RUN_FILE)
         return cls.from_dict(read_stamped("training_run", path)) if path.is_file() else None
+
+    @classmethod
+    def of_model(cls, model: str | Path) -> "RunRecord | None":
+        """The record of a model in a folder or on the Hub, if we trained it."""
+        path = model_file(model, RUN_FILE)
+        return cls.find(path.parent) if path else None
 
 
 def public_name(source: str | Path) -> str:

@@ -22,7 +22,7 @@ from ..results.run import RunRecord, public_name
 from . import checkpoints, data, modeling
 from .config import FishConfig
 from .packing import TOKEN_COLUMNS, Batcher, Padder, choose_batcher
-from .record import library_versions, record_of, settings_of
+from .record import library_versions, settings_of
 from .saving import require_finite, save_stock_model
 from .validation import validation_metrics
 
@@ -239,7 +239,7 @@ class ClassifierTrainer(Trainer):
         ]
         record.peft = None if self._peft_config is None else self._peft_config.peft_type.value
         record.processes, record.libraries = self.args.world_size, library_versions()
-        if source and (earlier := record_of(source)):
+        if source and (earlier := RunRecord.of_model(source)):
             record.inherited = [*earlier.inherited, *earlier.train, *earlier.validation]
         return encoded
 

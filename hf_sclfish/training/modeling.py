@@ -16,8 +16,7 @@ from transformers import (
 
 from ..errors import InputError
 from ..files.models import loading
-
-CALIBRATION_KEY = "sclfish_calibration"
+from ..results.calibration import CALIBRATION_KEY
 
 
 def load_config(name: str | Path) -> PreTrainedConfig:

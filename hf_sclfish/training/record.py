@@ -6,8 +6,6 @@ from importlib.metadata import version
 from typing import Any
 
 from .. import __version__
-from ..files.models import model_file
-from ..results.run import RUN_FILE, RunRecord
 from .config import FishConfig
 
 # An allow-list, since other fields hold tokens and paths.
@@ -27,9 +25,3 @@ def settings_of(args: FishConfig) -> dict[str, Any]:
 
 def library_versions() -> dict[str, str]:
     return {"hf_sclfish": __version__} | {name: version(name) for name in ("transformers", "torch", "datasets")}
-
-
-def record_of(model: str) -> RunRecord | None:
-    """The record of a model in a folder or on the Hub, if we trained it."""
-    path = model_file(model, RUN_FILE)
-    return RunRecord.find(path.parent) if path else None

@@ -1,0 +1,64 @@
+from collections.abc import Sequence
+
+from ..files.options import FileOptions
+from ..inference.picking import pick_rows
+from ..inference.scorer import ScoringOptions
+from ..inference.thresholds import GOALS, Goal
+from ..results.figures import interval, percent
+from .common import Parser, options_from, print_table
+
+
+def run(argv: Sequence[str]) -> None:
+    parser = Parser(
+        "sclfish calibrate",
+        description="Fit probabilities and a threshold to about 100 labelled rows of your platform.",
+    )
+    parser.add_argument("model", help="A model's folder or a Hub id.")
+    parser.add_argument("file", help="Labelled rows, or with --pick unlabelled ones.")
+    parser.add_flag(
+        "output", required=True, help="A new folder for the calibrated model, or with --pick the file to label."
+    )
+    choice = parser.add_mutually_exclusive_group()
+    choice.add_argument("--pick", type=int, metavar="N", help="Choose N rows to label, instead of calibrating.")
+    choice.add_argument("--precision", type=float, help="The least share of flagged texts that are abusive.")
+    choice.add_argument("--recall", type=float, help="The least share of abusive texts that are flagged.")
+    choice.add_argument(
+        "--false_alarm_rate",
+        "--false-alarm-rate",
+        type=float,
+        help="The largest share of normal texts that are flagged.",
+    )
+    parser.add_flag(
+        "confidence",
+        type=float,
+        default=0.9,
+        help="How sure the target must be (0.9). Without a target, the goal is macro-F1.",
+    )
+    parser.add_options(ScoringOptions)
+    parser.add_options(FileOptions)
+    args = parser.parse_args(argv)
+    options = options_from(args, FileOptions), options_from(args, ScoringOptions)
+    if args.pick is not None:
+        pick_rows(args.model, args.file, args.output, args.pick, *options)
+        print(
+            f"Wrote {args.pick} rows to {args.output}. Fill in `label` with abusive or normal, and calibrate on that file."
+        )
+        return
+
+    from ..inference.calibration import calibrate
+
+    name = next((name for name in GOALS if getattr(args, name, None) is not None), "macro_f1")
+    result = calibrate(
+        args.model, args.file, args.output, Goal(name, getattr(args, name, None), args.confidence), *options
+    )
+    scores = {"before": result.default, "calibrated, cross-validated": result.cross_validated}
+    print_table(
+        f"{result.rows} rows, {result.abusive_rows} abusive",
+        ["", "macro-F1", "precision", "recall", "false alarms"],
+        [[label, *(percent(values[goal]) for goal in GOALS)] for label, values in scores.items()],
+    )
+    print(f"Threshold {result.threshold:.3f}, for {'the' if name == 'macro_f1' else 'a'} {result.goal}.")
+    print(f"Gain in macro-F1, with its 95% interval: {interval(result.gain, signed=True)}.")
+    if name == "macro_f1" and result.gain[1] <= 0:
+        print("These rows are too few to show that this threshold beats the default. Label more to know.")
+    print(f"Saved to {args.output}.")

@@ -1,0 +1,47 @@
+import sys
+from collections.abc import Sequence
+
+from ..files.options import FileOptions
+from ..files.table import STDIN
+from ..inference.prediction import predict_files
+from ..inference.scorer import ScoringOptions
+from .common import LABEL_FLAGS, Parser, options_from
+
+
+def run(argv: Sequence[str]) -> None:
+    parser = Parser(
+        "sclfish predict", description="Add a score (the probability of abusive) and a prediction to each row."
+    )
+    parser.add_argument("model", help="A model's folder, a Hub id, or a folder or .onnx file from `sclfish export`.")
+    parser.add_argument(
+        "files",
+        nargs="*",
+        default=[STDIN],
+        help="Files, folders or hf:NAME[:CONFIG][:SPLIT]. By default standard input, one text a line.",
+    )
+    parser.add_flag(
+        "output",
+        default=STDIN,
+        help="A .csv, .tsv, .jsonl, .parquet or .xlsx file. By default CSV on standard output.",
+    )
+    parser.add_flag(
+        "explain", action="store_true", help="Add the words that raised each score most. It costs one pass per word."
+    )
+    parser.add_flag(
+        "raw_csv",
+        action="store_true",
+        help="Put no apostrophe before CSV cells that a spreadsheet would run as formulas.",
+    )
+    parser.add_options(ScoringOptions)
+    parser.add_options(FileOptions, without=LABEL_FLAGS)
+    args = parser.parse_intermixed_args(argv)
+    counts = predict_files(
+        args.model,
+        args.files,
+        args.output,
+        options_from(args, FileOptions),
+        options_from(args, ScoringOptions),
+        args.explain,
+        not args.raw_csv,
+    )
+    print(f"{counts['abusive']:,} of {counts.total():,} rows are flagged as abusive.", file=sys.stderr)

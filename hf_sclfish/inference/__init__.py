@@ -1,0 +1,1 @@
+"""Scoring texts with any text-classification checkpoint, calibrating it, and exporting it."""

@@ -1,0 +1,53 @@
+"""Running an exported model through onnxruntime. Nothing here imports torch or transformers."""
+
+import json
+import os
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+from tokenizers import Tokenizer
+
+from ..errors import InputError, require_extra
+
+FP32_FILE, INT8_FILE = "model.onnx", "model_int8.onnx"
+
+
+class OnnxBackend:
+    """
+    Runs one text a call and one call a core. That needs no padding, and int8, which scales activations over a whole
+    call, would otherwise make a score depend on its neighbours.
+    """
+
+    def __init__(self, path: Path) -> None:
+        require_extra("onnx", "onnxruntime")
+        import onnxruntime
+
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.enable_mem_pattern = False  # It would keep a plan for each length.
+        try:
+            self.session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+            self.tokenizer = Tokenizer.from_file(str(path.with_name("tokenizer.json")))
+            self.longest = json.loads(path.with_name("tokenizer_config.json").read_bytes())["model_max_length"]
+        except Exception as error:  # Both libraries raise plain exceptions.
+            raise InputError(
+                f"Could not load {path}: {error}. Write its folder again with `sclfish export`."
+            ) from None
+        self.tokenizer.no_padding()
+        self.tokenizer.no_truncation()
+
+    def encode(self, texts: list[str], special_tokens: bool = True) -> list[list[int]]:
+        return [
+            encoding.ids for encoding in self.tokenizer.encode_batch_fast(texts, add_special_tokens=special_tokens)
+        ]
+
+    def logits(self, windows: Sequence[list[int]]) -> np.ndarray:
+        def run(window: list[int]) -> np.ndarray:
+            ids = np.array([window], dtype=np.int64)
+            return self.session.run(["logits"], {"input_ids": ids, "attention_mask": np.ones_like(ids)})[0]
+
+        with ThreadPoolExecutor(int(os.environ.get("OMP_NUM_THREADS", 0)) or os.cpu_count()) as pool:
+            return np.concatenate(list(pool.map(run, windows)))

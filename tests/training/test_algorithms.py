@@ -1,0 +1,211 @@
+import copy
+import random
+
+import numpy as np
+import pytest
+import torch
+from datasets import Dataset
+from peft import LoraConfig
+from torch.utils._python_dispatch import TorchDispatchMode
+from transformers import TrainerCallback
+
+from hf_sclfish import FishTrainer
+from hf_sclfish.training.config import ALGORITHMS
+from hf_sclfish.training.contrastive import has_contrast, supervised_contrastive_loss
+from tests.toys import FILLERS, assert_same_weights, config, tiny_model, tiny_tokenizer, toy_dataset
+from tests.training import reference
+
+
+class Watched(FishTrainer):
+    """Notes the rows that Trainer hands over, so that the reference can train on the same."""
+
+    def training_step(self, model, inputs, num_items_in_batch=None):
+        self.seen.append(inputs["minibatches"])
+        return super().training_step(model, inputs, num_items_in_batch)
+
+    def iterations(self):
+        steps, decode = self.args.gradient_accumulation_steps, self.processing_class.decode
+        return [
+            [
+                [
+                    {"text": decode(row["input_ids"], skip_special_tokens=True), "label": row["labels"]}
+                    for part in parts
+                    for row in part
+                ]
+                for parts in zip(*self.seen[start : start + steps], strict=True)
+            ]
+            for start in range(0, len(self.seen), steps)
+        ]
+
+
+@pytest.mark.filterwarnings("ignore:Detected call of")
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.parametrize("variant", ["plain", "lora", "accumulation", "padded"])
+def test_weights_equal_the_textbook_loop_in_float64(tmp_path, algorithm, variant):
+    args = config(
+        tmp_path,
+        algorithm=algorithm,
+        max_steps=6,
+        warmup_steps=2,
+        weight_decay=0.1,
+        max_grad_norm=0.5,
+        meta_learning_rate=0.3,
+        scl_learning_rate=1e-3,
+        gradient_accumulation_steps=2 if variant == "accumulation" else 1,
+        packing=variant != "padded",
+    )
+    lora = LoraConfig(r=2, target_modules="all-linear") if variant == "lora" else None
+    trainer = Watched(
+        tiny_model().double(), args, train_dataset=toy_dataset(), processing_class=tiny_tokenizer(), peft_config=lora
+    )
+    trainer.seen, start, expected = [], copy.deepcopy(trainer.model), copy.deepcopy(trainer.model)
+    trainer.train()
+    reference.train(expected.train(), tiny_tokenizer(), trainer.iterations(), args)
+
+    assert_same_weights(trainer.model, expected, 1e-9)
+    with pytest.raises(AssertionError):
+        assert_same_weights(start, expected, 1e-3)
+
+
+def test_clipping_inside_the_fused_kernel_equals_clipping_before_it(tmp_path):
+    def trained(optim):
+        # A large epsilon, since Adam would otherwise hide the gradient's scale.
+        args = config(tmp_path / optim, optim=optim, max_grad_norm=0.05, adam_epsilon=1e-2, learning_rate=0.05)
+        trainer = FishTrainer(tiny_model(), args, train_dataset=toy_dataset(), processing_class=tiny_tokenizer())
+        trainer.train()
+        return trainer.model
+
+    assert_same_weights(trained("adamw_torch_fused"), trained("adamw_torch"), 1e-5)
+
+
+@pytest.mark.parametrize("labels", [[0, 0, 1, 1, 1], [0, 1, 1, 2, 2, 2], [1, 0, 0]])
+def test_loss_equals_the_double_loop(labels):
+    features = torch.randn(len(labels), 7, dtype=torch.float64, generator=torch.Generator().manual_seed(0))
+    expected = reference.contrastive_loss(features, labels, 0.05)
+    torch.testing.assert_close(supervised_contrastive_loss(features, torch.tensor(labels), 0.05), expected)
+
+
+def test_loss_runs_in_float32_under_autocast():
+    features, labels = torch.randn(6, 8).bfloat16(), [0, 0, 0, 1, 1, 1]
+    with torch.autocast("cpu"):
+        loss = supervised_contrastive_loss(features, torch.tensor(labels), 0.05)
+    assert loss.item() == pytest.approx(reference.contrastive_loss(features.double(), labels, 0.05).item(), rel=1e-5)
+
+
+def test_one_class_one_row_or_no_pair_takes_no_contrastive_step():
+    assert [has_contrast(labels) for labels in ([1], [1, 1, 1], [0, 1], [0, 1, 1])] == [False, False, False, True]
+
+
+def test_contrastive_step_lowers_its_own_loss_and_leaves_the_head_alone(tmp_path):
+    data, tokenizer, model = toy_dataset(), tiny_tokenizer(), tiny_model()
+
+    def loss():
+        inputs = tokenizer(list(data["text"]), padding=True, return_tensors="pt")
+        features = model(**inputs, output_hidden_states=True).hidden_states[-1][:, 0]
+        return reference.contrastive_loss(features.detach(), list(data["label"]), 0.05)
+
+    before, head = loss(), copy.deepcopy(model.classifier)
+    args = config(
+        tmp_path,
+        learning_rate=0.0,
+        scl_learning_rate=3e-3,
+        weight_decay=0.1,
+        max_steps=15,
+        per_device_train_batch_size=16,
+    )
+    FishTrainer(model, args, train_dataset=data, processing_class=tokenizer).train()
+    assert loss() < before - 0.3
+    assert_same_weights(model.classifier, head)
+
+
+def gradient_cosine(model, data):
+    gradients = []
+    for platform in sorted(set(data["platform"])):
+        rows = [row for row in data if row["platform"] == platform]
+        inputs = tiny_tokenizer()([row["text"] for row in rows], padding=True, return_tensors="pt")
+        loss = model(**inputs, labels=torch.tensor([row["label"] for row in rows])).loss
+        gradients.append(torch.cat([each.flatten() for each in torch.autograd.grad(loss, list(model.parameters()))]))
+    pairs = [(a, b) for index, a in enumerate(gradients) for b in gradients[:index]]
+    return np.mean([torch.cosine_similarity(a, b, dim=0).item() for a, b in pairs])
+
+
+def test_logged_losses_and_cosine_are_those_of_each_platform(tmp_path):
+    data, model = toy_dataset(rows=24), tiny_model()
+    args = config(
+        tmp_path,
+        learning_rate=0.0,
+        per_device_train_batch_size=8,
+        max_steps=1,
+        logging_steps=1,
+        log_gradient_cosine=True,
+    )
+    trainer = FishTrainer(model, args, train_dataset=data, processing_class=tiny_tokenizer())
+    trainer.train()
+    log = trainer.state.log_history[0]
+    assert log["gradient_cosine"] == pytest.approx(gradient_cosine(model, data), abs=1e-4)
+    losses = {
+        name: trainer.evaluate(data.filter(lambda row, name=name: row["platform"] == name))["eval_loss"]
+        for name in "abc"
+    }
+    assert {name: log[f"loss/{name}"] for name in "abc"} == pytest.approx(losses, abs=1e-5)
+    assert log["loss"] == pytest.approx(np.mean(list(losses.values())), abs=1e-5)
+    assert log["scl_loss"] > 0 and log["grad_norm"] > 0
+
+
+def flipping_feature(seed, rows=400):
+    """`clown` tells the label everywhere, with noise. `green` tells it on a, and the opposite on b."""
+    rng = random.Random(seed)
+    for index in range(rows):
+        platform, label = "ab"[index % 2], index // 2 % 2
+        stable = "clown" if label != (rng.random() < 0.2) else "nice"
+        flipping = (
+            "green" if (label == (platform == "a")) != (rng.random() < (0.05 if platform == "a" else 0.3)) else "blue"
+        )
+        yield {"text": f"{stable} {flipping} {rng.choice(FILLERS[:5])}", "label": label, "platform": platform}
+
+
+def test_fish_raises_the_gradient_cosine_over_erm(tmp_path):
+    def cosine(algorithm, seed):
+        data, model = Dataset.from_list(list(flipping_feature(seed))), tiny_model(num_hidden_layers=1)
+        args = config(
+            tmp_path / f"{algorithm}{seed}",
+            algorithm=algorithm,
+            erm_sampling="balanced",
+            seed=seed,
+            max_steps=40,
+            learning_rate=1e-2,
+            per_device_train_batch_size=32,
+            lr_scheduler_type="constant",
+        )
+        FishTrainer(model, args, train_dataset=data, processing_class=tiny_tokenizer()).train()
+        return gradient_cosine(model, data)
+
+    gains = [cosine("fish", seed) - cosine("erm", seed) for seed in range(4)]
+    print(gains)
+    assert np.mean(gains) > 0.02
+
+
+def test_a_step_neither_copies_the_model_nor_reads_a_value_back(tmp_path, monkeypatch):
+    reads = []
+
+    class Reads(TorchDispatchMode, TrainerCallback):
+        def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+            if any(name in str(operation) for name in ("_local_scalar_dense", "nonzero", "aten.equal", "unique")):
+                reads.append(operation)
+            return operation(*args, **(kwargs or {}))
+
+        def on_step_begin(self, *args, **kwargs):
+            monkeypatch.setattr(torch.nn.Module, "__deepcopy__", lambda *_: pytest.fail("deepcopy"), raising=False)
+            self.__enter__()
+
+        def on_step_end(self, *args, **kwargs):
+            self.__exit__(None, None, None)
+
+    FishTrainer(
+        tiny_model(),
+        config(tmp_path),
+        train_dataset=toy_dataset(),
+        processing_class=tiny_tokenizer(),
+        callbacks=[Reads()],
+    ).train()
+    assert reads == []

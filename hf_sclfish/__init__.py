@@ -7,17 +7,19 @@ from typing import TYPE_CHECKING, Any
 # Lets a checkout find `dataset_scripts` and `model_cards`, which lie beside this folder until they are installed.
 __path__ = extend_path(__path__, __name__)
 __version__ = "0.1.0"
-__all__ = ["FishConfig", "FishTrainer", "load_corpus"]
+__all__ = ["FishConfig", "FishTrainer", "load_corpus", "predict"]
 
 # Imported on first use, so that `import hf_sclfish` does not import torch.
 _MODULES = {
     "FishConfig": "training.config",
     "FishTrainer": "training.trainer",
     "load_corpus": "corpora.loading",
+    "predict": "inference.prediction",
 }
 
 if TYPE_CHECKING:
     from .corpora.loading import load_corpus
+    from .inference.prediction import predict
     from .training.config import FishConfig
     from .training.trainer import FishTrainer
 

@@ -5,6 +5,7 @@ from ..inference.picking import pick_rows
 from ..inference.scorer import ScoringOptions
 from ..inference.thresholds import GOALS, Goal
 from ..results.figures import interval, percent
+from ..results.tables import Table
 from .common import Parser, options_from, print_table
 
 
@@ -52,11 +53,12 @@ def run(argv: Sequence[str]) -> None:
         args.model, args.file, args.output, Goal(name, getattr(args, name, None), args.confidence), *options
     )
     scores = {"before": result.default, "calibrated, cross-validated": result.cross_validated}
-    print_table(
+    table = Table(
         f"{result.rows} rows, {result.abusive_rows} abusive",
         ["", "macro-F1", "precision", "recall", "false alarms"],
         [[label, *(percent(values[goal]) for goal in GOALS)] for label, values in scores.items()],
     )
+    print_table(table)
     print(f"Threshold {result.threshold:.3f}, for {'the' if name == 'macro_f1' else 'a'} {result.goal}.")
     print(f"Gain in macro-F1, with its 95% interval: {interval(result.gain, signed=True)}.")
     if name == "macro_f1" and result.gain[1] <= 0:

@@ -2,16 +2,18 @@
 
 import argparse
 import sys
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection
 from dataclasses import fields
 from typing import Any, NoReturn, TypeVar
 
 from rich import box
 from rich.console import Console
-from rich.table import Table
+from rich.table import Table as RichTable
 from rich.text import Text
 
 from ..errors import InputError
+from ..results import tables
+from ..results.evaluation import STATUSES, Evaluation
 
 T = TypeVar("T")
 
@@ -47,15 +49,37 @@ def options_from(args: argparse.Namespace, options: type[T]) -> T:
     return options(**{name: value for name, value in vars(args).items() if name in options.__annotations__})
 
 
-def print_table(title: str | None, header: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1) -> None:
-    """The first `left` columns are words, and the rest are figures."""
-    table = Table(
-        title=title and Text(title), title_justify="left", box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False
-    )
-    for index, name in enumerate(header):
-        table.add_column(Text(name), justify="left" if index < left else "right", overflow="fold")
-    for row in rows:
-        table.add_row(*(Text(str(cell)) for cell in row))
-    console = Console(width=None if sys.stdout.isatty() else 200)
-    console.print(table)
-    console.print()
+def print_table(table: tables.Table) -> None:
+    """Prints nothing for a table without rows."""
+    if not table.rows:
+        return
+    shown = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for index, name in enumerate(table.header):
+        shown.add_column(Text(name), justify="left" if index < table.left else "right", overflow="fold")
+    for row in table.rows:
+        shown.add_row(*map(Text, row))
+    if table.title:
+        print(table.title)
+    Console(width=None if sys.stdout.isatty() else 200).print(shown)
+    print()
+
+
+def print_evaluation(result: Evaluation, details: bool = True) -> None:
+    notes = result.notes
+    for model in result.models:
+        print_table(tables.scores_table(result, model, ("macro_f1", "f1", "precision", "recall", "accuracy", "auroc")))
+        if details:
+            for table in (
+                tables.kinds_table(model),
+                tables.hatecheck_table(model, 5),
+                tables.bias_table(model),
+                tables.evasion_table(model),
+            ):
+                print_table(table)
+        notes += [each.hatecheck["hatecheck_note"] for each in model.sets.values() if each.hatecheck]
+        notes += [
+            f"{each.status}: {STATUSES[each.status]}." for each in model.sets.values() if each.status != "unseen"
+        ]
+    print_table(tables.comparison_table(result))
+    for note in dict.fromkeys(notes):
+        print(note)

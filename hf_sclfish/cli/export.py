@@ -4,6 +4,7 @@ from itertools import islice
 from ..files.options import FileOptions
 from ..files.table import open_table
 from ..inference.scorer import ScoringOptions
+from ..results.tables import Table
 from .common import LABEL_FLAGS, Parser, options_from, print_table
 
 CHECKED_ROWS = 200
@@ -24,7 +25,7 @@ def run(argv: Sequence[str]) -> None:
     if args.check_file:
         with open_table(args.check_file, options_from(args, FileOptions)) as table:
             texts += [text for _, text, _ in islice(table, CHECKED_ROWS)]
-    print_table(
+    table = Table(
         f"Scores against the torch model's, on {len(texts)} texts",
         ["file", "MB", "mean difference", "largest difference", "same decision"],
         [
@@ -38,4 +39,5 @@ def run(argv: Sequence[str]) -> None:
             for each in export(args.model, args.output, args.abusive_model_labels, texts)
         ],
     )
+    print_table(table)
     print(f"Saved to {args.output}.")

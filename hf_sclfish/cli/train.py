@@ -2,8 +2,9 @@ from collections.abc import Sequence
 
 from ..experiments.recipe import settings_from_command
 from ..experiments.train import run_training
+from .common import print_evaluation
 
 
 def run(argv: Sequence[str]) -> None:
-    settings = settings_from_command(argv)
-    run_training(settings)
+    if result := run_training(settings_from_command(argv)):
+        print_evaluation(result, details=False)

@@ -82,9 +82,7 @@ def load_labelled(source: str, split: str, data_dir: str | Path | None, options:
     return load_corpus(name, chosen or split, data_dir)
 
 
-def load_test_sets(
-    sources: Sequence[str], data_dir: str | Path | None, options: FileOptions, max_rows: int | None = None
-) -> dict[str, Dataset]:
+def load_test_sets(sources: Sequence[str], data_dir: str | Path | None, options: FileOptions) -> dict[str, Dataset]:
     """One set for each corpus, and one for each platform in a user's data, by a name that holds no local path."""
     sets = {}
     for source in dict.fromkeys(sources):
@@ -97,7 +95,14 @@ def load_test_sets(
         for name, part in parts.items():
             if name in sets:
                 raise InputError(f"Two test sets are named {name!r}. Rename a file or platform, or join the files.")
-            sets[name] = capped(part, max_rows)
-            if len(sets[name]) < len(part):
-                add_note(sets[name], f"{name}: {max_rows:,} of {len(part):,} rows were sampled.")
+            sets[name] = part
     return sets
+
+
+def sampled(sets: dict[str, Dataset], max_rows: int | None) -> dict[str, Dataset]:
+    """Each set cut down to `max_rows`, with a note where that took rows away."""
+    samples = {name: capped(dataset, max_rows) for name, dataset in sets.items()}
+    for name, sample in samples.items():
+        if len(sample) < len(sets[name]):
+            add_note(sample, f"Test sets of more than {max_rows:,} rows were sampled down to that.")
+    return samples

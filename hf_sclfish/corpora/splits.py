@@ -52,14 +52,16 @@ def distinct_rows(dataset: Dataset, names: Sequence[str]) -> list[dict[str, Any]
     return table.group_by(names, use_threads=False).aggregate([([], "count_all")]).to_pylist()
 
 
-def balanced(dataset: Dataset, seed: int = 0) -> Dataset:
+def balanced_rows(labels: np.ndarray) -> np.ndarray:
     """Every row of the smaller class, and as many of the larger one."""
-    labels = column(dataset, "label")
     classes = [np.flatnonzero(labels == label) for label in np.unique(labels)]
     size = min(map(len, classes))
     # RandomState's stream is frozen, unlike Generator's.
-    drawn = [np.random.RandomState(seed).permutation(rows)[:size] for rows in classes]
-    return dataset.select(np.sort(np.concatenate(drawn)))
+    return np.sort(np.concatenate([np.random.RandomState(0).permutation(rows)[:size] for rows in classes]))
+
+
+def balanced(dataset: Dataset) -> Dataset:
+    return dataset.select(balanced_rows(column(dataset, "label")))
 
 
 def capped(dataset: Dataset, limit: int | None, seed: int = 0) -> Dataset:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from datasets import Dataset, concatenate_datasets
 
-from ..corpora.loading import load_labelled, load_test_sets
+from ..corpora.loading import load_labelled, load_test_sets, sampled
 from ..corpora.overlap import drop_shared
 from ..corpora.selections import where
 from ..corpora.splits import capped, column
@@ -24,6 +24,14 @@ class RunData:
     tests: dict[str, Dataset]
 
 
+def load_training_rows(script: ScriptArguments, options: FileOptions) -> Dataset:
+    parts = [load_labelled(name, "train", script.data_dir, options) for name in script.train_corpora]
+    parts += [load_files(script.train_file, options, script.keep_classes)] if script.train_file else []
+    if not parts:
+        raise InputError("There is nothing to train on. Pass --train_corpora, --train_file or a recipe.")
+    return concatenate_datasets([capped(part, script.max_train_rows) for part in parts])
+
+
 def load_run_data(script: ScriptArguments, options: FileOptions, without_platform: str | None = None) -> RunData:
     """With `without_platform`, that platform's training rows become the only test set."""
     if script.keep_classes and (script.test_corpora or script.test_file):
@@ -31,20 +39,12 @@ def load_run_data(script: ScriptArguments, options: FileOptions, without_platfor
             "Test scores are for normal against abusive. With --keep_classes, train without test sets and then run "
             "`sclfish evaluate --abusive_model_labels ...`."
         )
-    parts = [load_labelled(name, "train", script.data_dir, options) for name in script.train_corpora]
-    parts += [load_files(script.train_file, options, script.keep_classes)] if script.train_file else []
-    if not parts:
-        raise InputError("There is nothing to train on. Pass --train_corpora, --train_file or a recipe.")
-    train = concatenate_datasets([capped(part, script.max_train_rows) for part in parts])
-
-    tests = load_test_sets([*script.test_corpora, *script.test_file], script.data_dir, options, script.max_eval_rows)
+    train = load_training_rows(script, options)
+    tests = load_test_sets([*script.test_corpora, *script.test_file], script.data_dir, options)
     if without_platform is not None:
         left_out = column(train, "platform") == without_platform
-        train, tests = (
-            where(train, ~left_out),
-            {without_platform: capped(where(train, left_out), script.max_eval_rows)},
-        )
-    train = drop_shared(train, tests.values(), "test")
+        train, tests = where(train, ~left_out), {without_platform: where(train, left_out)}
+    train, tests = drop_shared(train, tests.values(), "test"), sampled(tests, script.max_eval_rows)
 
     parts = [load_labelled(name, "validation", script.data_dir, options) for name in script.validation_corpora]
     if script.validation_file:

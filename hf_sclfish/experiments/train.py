@@ -1,5 +1,6 @@
 """One run: train, keep the best checkpoint, save, and score the test platforms."""
 
+import logging
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,10 @@ from transformers import EarlyStoppingCallback
 from ..corpora.loading import names_a_corpus
 from ..corpora.splits import column
 from ..errors import InputError
+from ..evaluation.protocol import EvaluationOptions, evaluate_models
 from ..files.options import FileOptions
+from ..inference.scorer import ScoringOptions
+from ..results.evaluation import Evaluation
 from ..results.run import public_name
 from ..training import checkpoints
 from ..training.config import FishConfig
@@ -19,10 +23,13 @@ from ..training.validation import validation_metrics
 from .data import RunData, load_run_data
 from .recipe import ScriptArguments, Settings, pick
 
+logger = logging.getLogger(__name__)
+
 EVALUATIONS_PER_RUN = 4
+RESULT_FILE = "evaluation.json"
 
 
-def run_training(settings: Settings) -> Any:
+def run_training(settings: Settings) -> Evaluation | None:
     """Runs what `sclfish train` was given. Returns the test scores, on the main process, if there are test sets."""
     script, options = ScriptArguments(**pick(settings, ScriptArguments)), FileOptions(**pick(settings, FileOptions))
     if "output_dir" not in settings:
@@ -32,7 +39,17 @@ def run_training(settings: Settings) -> Any:
     if not _resume_choice(settings):
         checkpoints.refuse_to_overwrite(Path(settings["output_dir"]))
     data = load_run_data(script, options)
-    train_and_save(settings, data)
+    trainer = train_and_save(settings, data)
+    result = None
+    if data.tests and trainer.is_world_process_zero():
+        # The saved folder is scored, so these are the scores that its users get.
+        folder = Path(trainer.args.output_dir)
+        scoring = ScoringOptions(device=str(trainer.args.device))
+        result = evaluate_models([folder], data.tests, folder / RESULT_FILE, EvaluationOptions(), scoring)
+        if trainer.args.push_to_hub:
+            trainer._push_saved_model("Add the test scores")
+    logger.info("Saved the model to %s.", trainer.args.output_dir)
+    return result
 
 
 def train_and_save(settings: Settings, data: RunData) -> FishTrainer:

@@ -77,7 +77,7 @@ def calibrate(
     with new_folder(output) as draft:
         calibrated.save_pretrained(draft)
         scorer.backend.tokenizer.save_pretrained(draft)
-        carry_over(model, draft, Path(output).name, same_scores=False)
+        carry_over(model, draft, str(output), same_scores=False)
     return calibration
 
 

@@ -72,7 +72,7 @@ def export(
         network.config.save_pretrained(draft)
         tokenizer.model_max_length = original.backend.longest
         tokenizer.save_pretrained(draft)
-        carry_over(model, draft, Path(output).name, same_scores=True)
+        carry_over(model, draft, str(output), same_scores=True)
         with _quietly():
             _write_fp32(network, draft / FP32_FILE)
             _write_int8(draft / FP32_FILE, draft / INT8_FILE)

@@ -3,10 +3,15 @@
 import shutil
 from pathlib import Path
 
+from ..cards.model import CARD_FILE, write_model_card
 from ..files.models import model_file
+from ..results.evaluation import SUMMARY_FILE
 from ..results.run import RUN_FILE
 
 
 def carry_over(model: str | Path, folder: Path, name: str, same_scores: bool) -> None:
-    if path := model_file(model, RUN_FILE):
-        shutil.copyfile(path, folder / RUN_FILE)
+    """The training record and the user's prose always hold. Test scores hold only if the decisions are the same."""
+    for file in (RUN_FILE, CARD_FILE, *[SUMMARY_FILE] * same_scores):
+        if path := model_file(model, file):
+            shutil.copyfile(path, folder / file)
+    write_model_card(folder, name)

@@ -55,15 +55,10 @@ class Scorer:
         self.options = options = options or ScoringOptions()
         if options.window < 16:
             raise InputError(f"--window is {options.window}. It must be 16 tokens or more.")
-        path = Path(model)
-        exported = path if path.suffix == ".onnx" else path / FP32_FILE
-        is_exported = path.suffix == ".onnx" or (exported.is_file() and not any(path.glob("*.safetensors")))
-        if is_exported and not exported.is_file():
-            raise InputError(f"{model} does not exist. Check the path.")
-        self.source = exported.parent if is_exported else model
+        self.source, exported = locate(model)
         self.head = Head(read_config(self.source), options.abusive_model_labels)
         self.backend: Backend
-        if is_exported:
+        if exported:
             self.backend = OnnxBackend(exported)
         else:
             from .torch_backend import TorchBackend
@@ -103,6 +98,17 @@ class Scorer:
         size = (longest if self.options.truncate else min(longest, self.options.window)) - len(opening) - len(closing)
         starts = [0] if self.options.truncate else [*range(0, len(body) - size, size * 3 // 4), len(body) - size]
         return [opening + body[start : start + size] + closing for start in starts]
+
+
+def locate(model: str | Path) -> tuple[str | Path, Path | None]:
+    """Where the model's config is, and its ONNX file if that is what `model` means."""
+    path = Path(model)
+    if path.suffix == ".onnx":
+        if not path.is_file():
+            raise InputError(f"{model} does not exist. Check the path.")
+        return path.parent, path
+    is_exported = (path / FP32_FILE).is_file() and not any(path.glob("*.safetensors"))
+    return model, path / FP32_FILE if is_exported else None
 
 
 def read_config(model: str | Path) -> dict[str, Any]:

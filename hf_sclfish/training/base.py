@@ -1,6 +1,7 @@
 """Everything that `FishTrainer` does around its training step: taking in models and data, evaluating and saving."""
 
 import copy
+import math
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -12,22 +13,28 @@ from accelerate.utils import extract_model_from_parallel
 from datasets import Dataset
 from peft import PeftConfig, PeftModel, get_peft_model
 from torch.utils.data import DataLoader
-from transformers import DataCollatorWithPadding, PreTrainedModel, PreTrainedTokenizerBase, Trainer, set_seed
+from transformers import DataCollatorWithPadding, PreTrainedModel, PreTrainedTokenizerBase, set_seed
 from transformers.trainer_utils import TrainOutput
 
+from ..cards.model import write_model_card
 from ..corpora.overlap import drop_shared
 from ..corpora.selections import notes_of
 from ..errors import InputError
+from ..files.table import HUB_PREFIX
+from ..hub.publishing import fetch_checkpoint
+from ..hub.repository import Repository
+from ..results.evaluation import SUMMARY_FILE
 from ..results.run import RunRecord, public_name
 from . import checkpoints, data, modeling
 from .config import FishConfig
 from .packing import TOKEN_COLUMNS, Batcher, Padder, choose_batcher
+from .publishing import PublishingTrainer
 from .record import library_versions, settings_of
 from .saving import require_finite, save_stock_model
 from .validation import validation_metrics
 
 
-class ClassifierTrainer(Trainer):
+class ClassifierTrainer(PublishingTrainer):
     args: FishConfig
 
     def __init__(
@@ -104,11 +111,19 @@ class ClassifierTrainer(Trainer):
         return self._adapted(super().call_model_init(trial))
 
     def train(self, resume_from_checkpoint: str | Path | bool | None = None, *args: Any, **kwargs: Any) -> TrainOutput:
-        """As in `Trainer`. Resuming passes over half-saved checkpoints, and another run's folder is refused."""
+        """
+        As in `Trainer`, but another run's folder is refused, and resuming passes over half-saved checkpoints.
+        `resume_from_checkpoint="hf:OWNER/NAME"` resumes from the checkpoint that a run has pushed there.
+        """
         if self.train_dataset is None:
             raise InputError("There is nothing to train on. Pass train_dataset.")
         folder, checkpoint = Path(self.args.output_dir), None
         self._record.settings = settings_of(self.args)
+        if str(resume_from_checkpoint).startswith(HUB_PREFIX):
+            name = str(resume_from_checkpoint).removeprefix(HUB_PREFIX)
+            resume_from_checkpoint = fetch_checkpoint(
+                Repository(name, token=self.args.hub_token, revision=self.args.hub_revision)
+            )
         if resume_from_checkpoint:
             checkpoint = checkpoints.resume_point(folder, resume_from_checkpoint, self._record)
         elif not self._has_trained:
@@ -155,21 +170,35 @@ class ClassifierTrainer(Trainer):
             return super().prediction_step(model, batch.inputs | labels, *args, **kwargs)
 
     def save_model(self, output_dir: str | None = None, _internal_call: bool = False) -> None:
-        """Saves a folder that stock `pipeline` runs, with LoRA merged, and the run's record."""
+        """Saves a folder that stock `pipeline` runs, with LoRA merged, the run's record and a card."""
         folder = Path(output_dir or self.args.output_dir)
-        require_finite(self.model)
-        history = self.state.log_history
-        self._record.gradient_cosine = [
-            [log["step"], log["gradient_cosine"]] for log in history if log.get("gradient_cosine", 2) <= 1
-        ]
-        self._record.iterations = self.state.global_step
-        self._record.best_iteration = self.state.best_global_step if self.args.load_best_model_at_end else None
         if _internal_call:
+            require_finite(self.model)
             super().save_model(str(folder), _internal_call=True)
+            if self.args.should_save:
+                self._updated_record().save(folder)
+        elif self.args.push_to_hub and output_dir is None:
+            self.push_to_hub("Model save")
         elif self.args.should_save:
-            save_stock_model(self.model, self.processing_class, folder)
-        if self.args.should_save:
-            self._record.save(folder)
+            self._save_stock_model(folder)
+
+    def _save_stock_model(self, folder: Path) -> None:
+        require_finite(self.model)
+        record = self._updated_record()
+        # Test scores hold only for the weights that they were measured on.
+        if save_stock_model(self.model, self.processing_class, folder):
+            (folder / SUMMARY_FILE).unlink(missing_ok=True)
+        record.save(folder)
+        write_model_card(folder, str(folder))
+
+    def _updated_record(self) -> RunRecord:
+        record, state = self._record, self.state
+        cosines = [[log["step"], log["gradient_cosine"]] for log in state.log_history if "gradient_cosine" in log]
+        record.gradient_cosine = [pair for pair in cosines if math.isfinite(pair[1])]
+        record.iterations = state.global_step
+        has_ended = not self.is_in_train
+        record.best_iteration = state.best_global_step if self.args.load_best_model_at_end and has_ended else None
+        return record
 
     @property
     def _batcher(self) -> Batcher:

@@ -74,6 +74,9 @@ class FishConfig(TrainingArguments):
         default=False,
         metadata={"help": "Log the mean cosine between platforms' gradients, at the cost of one more pass per log."},
     )
+    hub_push_adapter: bool = field(
+        default=False, metadata={"help": "Also upload a LoRA run's adapter, beside the merged weights."}
+    )
 
     # Defaults that differ from TrainingArguments'.
     learning_rate: float = field(default=2e-4, metadata={"help": "α: the rate of the inner steps."})

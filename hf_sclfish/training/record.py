@@ -19,7 +19,7 @@ _TRAINER_SETTINGS = (
 
 def settings_of(args: FishConfig) -> dict[str, Any]:
     names = [field.name for field in fields(args) if field.name in (*FishConfig.__annotations__, *_TRAINER_SETTINGS)]
-    values = {name: getattr(args, name) for name in names}
+    values = {name: getattr(args, name) for name in names if not name.startswith("hub_")}
     return {name: value.value if isinstance(value, Enum) else value for name, value in values.items()}
 
 

@@ -1,6 +1,7 @@
 """Writing the finished model: a folder that stock `pipeline` runs."""
 
 import copy
+import filecmp
 import os
 import shutil
 import tempfile
@@ -12,8 +13,7 @@ from peft import PeftModel
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from ..errors import InputError
-
-ADAPTER_FOLDER = "adapter"
+from ..hub.contents import ADAPTER_FOLDER
 
 
 def require_finite(model: torch.nn.Module) -> None:
@@ -23,8 +23,11 @@ def require_finite(model: torch.nn.Module) -> None:
 
 def save_stock_model(
     model: PreTrainedModel | PeftModel, tokenizer: PreTrainedTokenizerBase | None, folder: Path
-) -> None:
-    """Merges a LoRA adapter into the weights, since `pipeline` loses an adapter's label names, and keeps it beside them."""
+) -> bool:
+    """
+    Merges a LoRA adapter into the weights, since `pipeline` loses an adapter's label names, and keeps it beside them.
+    Returns whether the weights differ from those that the folder held.
+    """
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder, prefix=".partial-") as scratch:
         draft = Path(scratch)
@@ -35,6 +38,9 @@ def save_stock_model(
         model.save_pretrained(draft)
         if tokenizer is not None:
             tokenizer.save_pretrained(draft)
+        weights = [path.name for path in draft.glob("*.safetensors")]
+        unchanged, _, _ = filecmp.cmpfiles(draft, folder, weights, shallow=False)
         # config.json goes last: a folder without it is not taken for a model.
         for path in sorted(draft.iterdir(), key=lambda path: path.name == "config.json"):
             os.replace(path, folder / path.name)
+    return unchanged != weights

@@ -1,4 +1,4 @@
-"""`FishTrainer`: Algorithm 1 of Khondaker, Abdul-Mageed and Lakshmanan (2023) as a `transformers.Trainer`."""
+"""`FishTrainer`: Algorithm 1 of Khondaker, Abdul-Mageed and Lakshmanan as a `transformers.Trainer`."""
 
 from collections.abc import Sequence
 from contextlib import nullcontext

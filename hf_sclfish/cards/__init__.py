@@ -1,0 +1,1 @@
+"""Model and dataset cards, filled from what runs and evaluations recorded."""

@@ -1,0 +1,29 @@
+from collections.abc import Sequence
+
+from ..errors import InputError
+from .common import Parser, print_table
+
+
+def run(argv: Sequence[str]) -> None:
+    parser = Parser("sclfish benchmark", description="Run algorithms × seeds from a recipe. Run it again to resume.")
+    parser.add_argument("recipe", help="A benchmark recipe, such as examples/recipes/benchmark-small.yaml.")
+    parser.add_flag("output", required=True, help="The folder for runs, models and tables.")
+    parser.add_flag("shard", default="1/1", metavar="I/N", help="Run only the Ith of N parts.")
+    parser.add_flag(
+        "tables_only", action="store_true", help="Run nothing, and make the tables from the lines that are there."
+    )
+    parser.add_data_dir()
+    args = parser.parse_args(argv)
+
+    from ..experiments.benchmark import run_benchmark
+    from ..experiments.tables import LEGEND
+
+    grids, failures = run_benchmark(**vars(args))
+    for grid in grids:
+        print_table(grid.table("macro_f1"))
+    print("\n".join([LEGEND, *dict.fromkeys(note for grid in grids for note in grid.footnotes)]))
+    print(f"All metrics are in {args.output}, as tables.md, tables.csv and tables.tex.")
+    if failures:
+        raise InputError(
+            f"{len(failures)} of the runs failed, and are tried again next time. The first: {failures[0]}"
+        )

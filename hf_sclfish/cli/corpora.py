@@ -1,0 +1,125 @@
+from argparse import Namespace
+from collections.abc import Iterator, Sequence
+
+from ..cards.building import build_corpora
+from ..corpora.catalogue import builders, catalogue
+from ..corpora.loading import load_labelled, names_a_corpus
+from ..corpora.overlap import count_overlap, texts_of
+from ..corpora.selections import SELECTIONS
+from ..corpora.stats import class_stats
+from ..errors import InputError
+from ..files.options import FileOptions
+from ..files.table import expand, open_table
+from ..results.tables import Table
+from .common import LABEL_FLAGS, Parser, options_from, print_table
+
+SOURCES = "Corpora as NAME[@LANGUAGE][:SPLIT] (by default every row), files or folders."
+
+
+def run(argv: Sequence[str]) -> None:
+    parser = Parser("sclfish corpora", description="The field's corpora under one schema.")
+    actions = parser.add_subparsers(required=True, metavar="ACTION")
+
+    def action(name: str, handler: object, summary: str) -> Parser:
+        subparser = actions.add_parser(name, help=summary, description=summary)
+        subparser.set_defaults(handler=handler)
+        subparser.add_data_dir()
+        return subparser
+
+    listing = action(
+        "list", _list, "Show each corpus's platform, languages, size and licence, and whether it is at hand."
+    )
+    listing.add_flag("selections", action="store_true", help="Print the names of the two papers' selections instead.")
+    build = action("build", _build, "Write Parquet and a dataset card, for stock load_dataset.")
+    build.add_argument("output", help="A new folder.")
+    build.add_flag("corpora", nargs="+", help="By default every corpus that can be had.")
+    stats = action("stats", _stats, "Show sizes, lengths, sentiment and frequent words for each class.")
+    stats.add_argument(
+        "sources",
+        nargs="*",
+        default=["sclfish/twitter", "sclfish/twi-fb"],
+        help=f"{SOURCES} By default the pair of the paper's Table 8.",
+    )
+    stats.add_flag("top", type=int, default=20, help="How many words to show (20). They include slurs; 0 shows none.")
+    stats.add_options(FileOptions)
+    overlap = action("overlap", _overlap, "Count the texts that corpora or files share.")
+    overlap.add_argument("sources", nargs="*", help=f"{SOURCES} By default every corpus at hand.")
+    overlap.add_options(FileOptions, without=LABEL_FLAGS)
+    args = parser.parse_args(argv)
+    args.handler(args)
+
+
+def _list(args: Namespace) -> None:
+    if args.selections:
+        print("\n".join(SELECTIONS))
+        return
+    rows = [
+        [
+            name,
+            about.platform,
+            " ".join(about.languages),
+            builders()[name].availability(args.data_dir) if name in builders() else "no",
+            about.license,
+            about.checked_on,
+            f"{about.size:,}",
+        ]
+        for name, about in catalogue().items()
+    ]
+    print_table(
+        Table(
+            "", ["corpus", "platform", "languages", "at hand", "licence", "builder checked on", "rows"], rows, left=6
+        )
+    )
+
+
+def _build(args: Namespace) -> None:
+    built = build_corpora(args.output, args.corpora, args.data_dir)
+    print(f"Built {', '.join(built)}.\nLoad one with datasets.load_dataset({args.output!r}, {built[0]!r}).")
+
+
+def _stats(args: Namespace) -> None:
+    options = options_from(args, FileOptions)
+    stats = [
+        (source, each)
+        for source in args.sources
+        for each in class_stats(load_labelled(source, "all", args.data_dir, options), args.top)
+    ]
+    rows = [
+        [source, each.label, f"{each.rows:,}", f"{each.words:.2f}", f"{each.characters:.2f}", f"{each.sentiment:+.2f}"]
+        for source, each in stats
+    ]
+    print_table(
+        Table(
+            "Means per text (sentiment is VADER's, from -1 to 1)",
+            ["corpus", "class", "rows", "words", "characters", "sentiment"],
+            rows,
+            left=2,
+        )
+    )
+    if args.top > 0:
+        rows = [[source, each.label, ", ".join(word for word, _ in each.frequent_words)] for source, each in stats]
+        print_table(Table("Most frequent words", ["corpus", "class", "words"], rows, left=3))
+
+
+def _overlap(args: Namespace) -> None:
+    options = options_from(args, FileOptions)
+
+    def texts(source: str) -> Iterator[str]:
+        if names_a_corpus(source):
+            yield from texts_of(load_labelled(source, "all", args.data_dir, options))
+        else:
+            with open_table(source, options) as table:
+                yield from (text for _, text, _ in table)
+
+    sources = args.sources or [
+        name for name, builder in builders().items() if builder.availability(args.data_dir) in ("yes", "sample")
+    ]
+    sets = {
+        name: texts(name) for source in sources for name in ([source] if names_a_corpus(source) else expand(source))
+    }
+    if len(sets) < 2:
+        raise InputError("Name at least two corpora or files to compare.")
+    rows = [[each.source, each.other, f"{each.equal:,}", f"{each.near_equal:,}"] for each in count_overlap(sets)]
+    print_table(Table("", ["rows of", "that are also in", "equal", "equal or near-equal"], rows, left=2))
+    if not rows:
+        print("They share no text.")

@@ -1,0 +1,19 @@
+from collections.abc import Sequence
+
+from ..errors import require_extra
+from .common import Parser
+
+
+def run(argv: Sequence[str]) -> None:
+    parser = Parser("sclfish report", description="Turn a result file into one HTML page that needs no network.")
+    parser.add_argument("result", help="What `sclfish evaluate` wrote, or a benchmark's result.json.")
+    parser.add_flag("output", required=True, help="The page (.html).")
+    parser.add_flag("figures", metavar="FOLDER", help="Also save each figure in this folder.")
+    parser.add_flag("figure_format", choices=("png", "svg"), default="png", help="The format of those figures (png).")
+    args = parser.parse_args(argv)
+    require_extra("report", "matplotlib")
+
+    from ..report.page import write_report
+
+    write_report(**vars(args))
+    print(f"Wrote {args.output}.")

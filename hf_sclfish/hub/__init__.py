@@ -1,0 +1,1 @@
+"""Publishing to the Hub. Only listed files are ever uploaded."""

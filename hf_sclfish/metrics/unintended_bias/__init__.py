@@ -1,0 +1,1 @@
+"""Unintended bias against the groups that texts mention."""

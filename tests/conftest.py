@@ -70,3 +70,22 @@ def sclfish(capsys):
 
     yield run
     logging.getLogger("hf_sclfish").handlers = []
+
+
+@pytest.fixture
+def data_dir(tmp_path):
+    """Made-up rows in the layouts of davidson, which may be passed on, and of waseem, which may not."""
+    from tests.toys import toy_rows, write_csv
+
+    for name in ("davidson", "waseem"):
+        (tmp_path / "data" / name).mkdir(parents=True)
+    tweets = [
+        {"": index, "class": index // 6 % 2 if row["label"] else 2, "tweet": row["text"]}
+        for index, row in enumerate(toy_rows(120, seed=7))
+    ]
+    write_csv(tmp_path / "data/davidson/labeled_data.csv", tweets)
+    tweets = [
+        {"Text": row["text"], "Annotation": "sexism" if row["label"] else "none"} for row in toy_rows(120, seed=8)
+    ]
+    write_csv(tmp_path / "data/waseem/twitter_parsed_dataset.csv", tweets)
+    return tmp_path / "data"

@@ -64,8 +64,10 @@ ARCHITECTURES = {
 }
 
 
-def tiny_tokenizer():
-    return BertTokenizer(vocab={token: index for index, token in enumerate(VOCABULARY)}, model_max_length=62)
+def tiny_tokenizer(**settings):
+    return BertTokenizer(
+        vocab={token: index for index, token in enumerate(VOCABULARY)}, model_max_length=62, **settings
+    )
 
 
 def tiny_model(architecture="bert", **overrides):

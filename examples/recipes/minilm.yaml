@@ -5,9 +5,9 @@ train_corpora: [davidson, waseem, olid, hateval@en, mlma@en, jigsaw, sclfish/fb-
 test_corpora: [sclfish/fox, sclfish/stormfront, sclfish/convai]
 
 algorithm: scl-fish
-learning_rate: 2e-4
-meta_learning_rate: 0.5
-scl_learning_rate: 2e-5
+learning_rate: 4e-4
+meta_learning_rate: 0.25
+scl_learning_rate: 4e-5
 per_device_train_batch_size: 16
 max_steps: 250
 eval_steps: 125

@@ -40,8 +40,8 @@ def corpora_card(folder: Path, corpora: list[str], name: str) -> str:
         task_categories=["text-classification"],
         tags=["abusive-language", "hf_sclfish", "not-for-all-audiences"],
         configs=configs,
-        **{VERSION_KEY: SCHEMA_VERSION},
     )
+    data[VERSION_KEY] = SCHEMA_VERSION
     listing = table(["corpus", "platform", "rows", "edition", "abusive means", "licence"], rows, left=6)
     return f"---\n{data.to_yaml()}\n---\n\n{render('corpora.md', name=name, corpora=about, listing=listing)}"
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from huggingface_hub import EvalResult, ModelCard, ModelCardData
+from huggingface_hub import CardData, EvalResult, ModelCard, ModelCardData
 
 from ..corpora.builder import About
 from ..corpora.catalogue import catalogue
@@ -110,7 +110,7 @@ def _read(path: Path) -> ModelCard:
 
 
 def _metadata(
-    earlier: ModelCardData,
+    earlier: CardData,
     name: str,
     record: RunRecord | None,
     corpora: dict[str, About],
@@ -120,7 +120,7 @@ def _metadata(
     """What the user set stays, except for the results."""
     restricted = any(about.restriction for about in corpora.values())
     base = record.base_model if record and _HUB_ID.fullmatch(record.base_model or "") else None
-    ours = {
+    ours: dict[str, Any] = {
         "library_name": "transformers",
         "pipeline_tag": "text-classification",
         "base_model": base,
@@ -148,7 +148,7 @@ def _license_of(base_model: str | None) -> str:
     """The base model's licence carries over to its weights. The Hub's own word for not knowing is `unknown`."""
     try:
         path = base_model and model_file(base_model, CARD_FILE)
-        return (path and _read(path).data.license) or "unknown"
+        return (path and _read(path).data.get("license")) or "unknown"
     except InputError:
         return "unknown"
 

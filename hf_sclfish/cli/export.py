@@ -23,8 +23,8 @@ def run(argv: Sequence[str]) -> None:
 
     texts = list(SAMPLE_TEXTS)
     if args.check_file:
-        with open_table(args.check_file, options_from(args, FileOptions)) as table:
-            texts += [text for _, text, _ in islice(table, CHECKED_ROWS)]
+        with open_table(args.check_file, options_from(args, FileOptions)) as rows:
+            texts += [text for _, text, _ in islice(rows, CHECKED_ROWS)]
     table = Table(
         f"Scores against the torch model's, on {len(texts)} texts",
         ["file", "MB", "mean difference", "largest difference", "same decision"],

@@ -7,6 +7,7 @@ import re
 import zipfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 
 def records(
@@ -20,7 +21,7 @@ def records(
     """The rows of a delimited file, or of a `member` of a zip archive. `columns` is for a file with no header."""
     content = zipfile.Path(path, member).read_bytes() if member else path.read_bytes()
     lines = io.StringIO(content.decode("utf-8-sig"), newline="")
-    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
     return csv.DictReader(lines, columns, delimiter=delimiter, quoting=quoting)
 
 

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -99,7 +99,7 @@ def _scoring_for(model: str | Path, scoring: ScoringOptions, models: int) -> Sco
         own = {str(label).casefold() for label in config.get("id2label", {0: "LABEL_0", 1: "LABEL_1"}).values()}
         labels = [label for label in labels if label.casefold() in own] or None
     Head(config, labels)
-    return ScoringOptions(**(asdict(scoring) | {"abusive_model_labels": labels}))
+    return replace(scoring, abusive_model_labels=labels)
 
 
 def _named(models: Sequence[str | Path]) -> dict[str, str | Path]:

@@ -79,7 +79,7 @@ def read_plan(path: str | Path) -> Plan:
         "finetune": dict,
     }
     for name, kind in kinds.items():
-        if not isinstance(getattr(plan, name), kind):  # type: ignore[arg-type]
+        if not isinstance(getattr(plan, name), kind):
             raise InputError(f"{path}: `{name}` must be a {'mapping' if kind is dict else 'list, such as [a, b]'}.")
     if plan.selection not in SELECTIONS:
         raise InputError(f"{path}: `selection` is {plan.selection!r}. Choose from {', '.join(SELECTIONS)}.")

@@ -92,8 +92,8 @@ def make_config(settings: Settings, has_validation: bool) -> FishConfig:
 
 
 def _resume_choice(settings: Settings) -> str | bool:
-    choice = settings.get("resume_from_checkpoint", "false")
-    return {"true": True, "false": False}.get(choice.lower(), choice)
+    choice: str = settings.get("resume_from_checkpoint", "false")
+    return choice.lower() == "true" if choice.lower() in ("true", "false") else choice
 
 
 def _publishable(arguments: Settings) -> Settings:

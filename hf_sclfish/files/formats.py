@@ -175,7 +175,7 @@ class _BorrowedText(io.TextIOWrapper):
 
 
 def _lines(stream: IO[bytes], name: str, options: FileOptions) -> Iterator[str]:
-    with closing(_BorrowedText(stream, encoding=options.encoding)) as text:  # type: ignore[type-var]
+    with closing(_BorrowedText(stream, encoding=options.encoding)) as text:
         for number, line in enumerate(iter(lambda: text.readline(MAX_LINE_CHARACTERS), ""), 1):
             if len(line) == MAX_LINE_CHARACTERS:
                 raise InputError(f"{name}, row {number}: {TOO_LONG}")

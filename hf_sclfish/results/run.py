@@ -54,7 +54,9 @@ class RunRecord:
 
     @classmethod
     def from_dict(cls, content: dict[str, Any]) -> "RunRecord":
-        parts = {key: [DataPart(**part) for part in content[key]] for key in ("train", "validation", "inherited")}
+        parts: dict[str, Any] = {
+            key: [DataPart(**part) for part in content[key]] for key in ("train", "validation", "inherited")
+        }
         return cls(**(content | parts))
 
     @classmethod

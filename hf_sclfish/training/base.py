@@ -13,7 +13,7 @@ from accelerate.utils import extract_model_from_parallel
 from datasets import Dataset
 from peft import PeftConfig, PeftModel, get_peft_model
 from torch.utils.data import DataLoader
-from transformers import DataCollatorWithPadding, PreTrainedModel, PreTrainedTokenizerBase, set_seed
+from transformers import DataCollatorWithPadding, PreTrainedModel, PreTrainedTokenizerBase, TrainerControl, set_seed
 from transformers.trainer_utils import TrainOutput
 
 from ..cards.model import write_model_card
@@ -36,6 +36,8 @@ from .validation import validation_metrics
 
 class ClassifierTrainer(PublishingTrainer):
     args: FishConfig
+    compute_metrics: Callable[..., dict[str, float]] | None
+    control: TrainerControl
 
     def __init__(
         self,
@@ -229,7 +231,8 @@ class ClassifierTrainer(PublishingTrainer):
         if tokenizer is not None:
             tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
             tokenizer.model_max_length = min(tokenizer.model_max_length, modeling.longest_input(model))
-            config.pad_token_id = tokenizer.pad_token_id if config.pad_token_id is None else config.pad_token_id
+            if getattr(config, "pad_token_id", None) is None:
+                config.pad_token_id = tokenizer.pad_token_id
         if self._peft_config is not None:
             if isinstance(model, PeftModel) or self._peft_config.is_prompt_learning:
                 raise InputError(

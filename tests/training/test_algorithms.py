@@ -1,5 +1,5 @@
 import copy
-import random
+import itertools
 
 import numpy as np
 import pytest
@@ -7,12 +7,13 @@ import torch
 from datasets import Dataset
 from peft import LoraConfig
 from torch.utils._python_dispatch import TorchDispatchMode
-from transformers import TrainerCallback
+from transformers import PreTrainedConfig, PreTrainedModel, TrainerCallback
+from transformers.modeling_outputs import SequenceClassifierOutput
 
 from hf_sclfish import FishTrainer
 from hf_sclfish.training.config import ALGORITHMS
 from hf_sclfish.training.contrastive import has_contrast, supervised_contrastive_loss
-from tests.toys import FILLERS, assert_same_weights, config, tiny_model, tiny_tokenizer, toy_dataset
+from tests.toys import VOCABULARY, assert_same_weights, config, tiny_model, tiny_tokenizer, toy_dataset
 from tests.training import reference
 
 
@@ -152,37 +153,58 @@ def test_logged_losses_and_cosine_are_those_of_each_platform(tmp_path):
     assert log["scl_loss"] > 0 and log["grad_norm"] > 0
 
 
-def flipping_feature(seed, rows=400):
-    """`clown` tells the label everywhere, with noise. `green` tells it on a, and the opposite on b."""
-    rng = random.Random(seed)
-    for index in range(rows):
-        platform, label = "ab"[index % 2], index // 2 % 2
-        stable = "clown" if label != (rng.random() < 0.2) else "nice"
-        flipping = (
-            "green" if (label == (platform == "a")) != (rng.random() < (0.05 if platform == "a" else 0.3)) else "blue"
-        )
-        yield {"text": f"{stable} {flipping} {rng.choice(FILLERS[:5])}", "label": label, "platform": platform}
+class LinearForSequenceClassification(PreTrainedModel):
+    """One weight per word, as in the Fish paper's toy example: the problem is convex, so seeds hardly matter."""
+
+    def __init__(self):
+        super().__init__(PreTrainedConfig())
+        self.words = torch.nn.Embedding.from_pretrained(torch.zeros(len(VOCABULARY), 2), freeze=False)
+
+    def forward(self, input_ids, labels=None, **kwargs):
+        logits = self.words(input_ids).sum(dim=1)
+        return SequenceClassifierOutput(torch.nn.functional.cross_entropy(logits, labels), logits)
+
+
+def flipping_feature():
+    """`clown` tells the label on both platforms, 3 times in 4. `green` tells it on a, and the opposite on b."""
+    for platform, label, stable, flipping in itertools.product("ab", (0, 1), range(4), range(10)):
+        clown = label == (stable < 3)
+        green = label == (flipping < (10 if platform == "a" else 3))
+        yield {
+            "text": f"{'clown' if clown else 'nice'} {'green' if green else 'blue'}",
+            "label": label,
+            "platform": platform,
+        }
 
 
 def test_fish_raises_the_gradient_cosine_over_erm(tmp_path):
-    def cosine(algorithm, seed):
-        data, model = Dataset.from_list(list(flipping_feature(seed))), tiny_model(num_hidden_layers=1)
+    data = Dataset.from_list(list(flipping_feature()))
+
+    def run(algorithm, rate, seed):
+        model = LinearForSequenceClassification()
         args = config(
-            tmp_path / f"{algorithm}{seed}",
+            tmp_path,
             algorithm=algorithm,
-            erm_sampling="balanced",
             seed=seed,
-            max_steps=40,
-            learning_rate=1e-2,
-            per_device_train_batch_size=32,
+            max_steps=60,
+            optim="sgd",
+            learning_rate=rate,
+            meta_learning_rate=0.1,
+            per_device_train_batch_size=80,
             lr_scheduler_type="constant",
+            packing=False,
         )
         FishTrainer(model, args, train_dataset=data, processing_class=tiny_tokenizer()).train()
-        return gradient_cosine(model, data)
+        green = model.words.weight[VOCABULARY.index("green")].diff().item()
+        return gradient_cosine(model, data), green
 
-    gains = [cosine("fish", seed) - cosine("erm", seed) for seed in range(4)]
-    print(gains)
-    assert np.mean(gains) > 0.02
+    # Fish keeps a tenth of each step, so ERM at a tenth of the rate moves as fast.
+    fish, erm = (
+        np.array([run(name, rate, seed) for seed in range(3)]) for name, rate in (("fish", 1.0), ("erm", 0.1))
+    )
+    print(fish, erm)
+    assert fish[:, 0].min() > erm[:, 0].max()
+    assert fish[:, 1].mean() < erm[:, 1].mean()
 
 
 def test_a_step_neither_copies_the_model_nor_reads_a_value_back(tmp_path, monkeypatch):

@@ -56,7 +56,8 @@ def test_every_architecture_learns_and_saves_a_stock_model(tmp_path, architectur
     )
     model, held_out = tiny_model(architecture, initializer_range=0.1, **sizes), toy_dataset(seed=1)
     args = config(tmp_path, max_steps=30, learning_rate=1e-2, scl_learning_rate=2e-4, per_device_train_batch_size=16)
-    trainer = FishTrainer(model, args, train_dataset=toy_dataset(rows=300), processing_class=tiny_tokenizer())
+    tokenizer = tiny_tokenizer(model_input_names=["input_ids", "attention_mask"])
+    trainer = FishTrainer(model, args, train_dataset=toy_dataset(rows=300), processing_class=tokenizer)
     trainer.train()
     trainer.save_model()
 

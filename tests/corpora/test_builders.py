@@ -1,0 +1,180 @@
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from datasets import concatenate_datasets, load_dataset
+from openpyxl import Workbook
+
+from hf_sclfish import load_corpus
+from hf_sclfish.corpora.catalogue import builders, catalogue
+from hf_sclfish.corpora.overlap import count_overlap
+from hf_sclfish.corpora.parsing import unescape_backslashes, unescape_html
+from hf_sclfish.corpora.selections import TABLE_4_TASKS, notes_of
+from hf_sclfish.corpora.splits import held_out
+from hf_sclfish.corpora.taxonomy import TAXONOMY
+from hf_sclfish.errors import CorpusUnavailableError, InputError
+
+
+def test_not_annotated_differs_from_no(data_dir):
+    rows = {row["source_label"]: row for row in load_corpus("davidson", "all", data_dir)}
+    answered = {
+        label: {name: value for name, value in row["categories"].items() if value is not None}
+        for label, row in rows.items()
+    }
+    assert answered == {
+        "hate_speech": {"hate_speech": True, "offensive": False, "toxicity": True},
+        "offensive_language": {"hate_speech": False, "offensive": True, "toxicity": True},
+        "neither": {"hate_speech": False, "offensive": False, "toxicity": False},
+    }
+    assert {label: row["label"] for label, row in rows.items()} == {
+        "hate_speech": 1,
+        "offensive_language": 1,
+        "neither": 0,
+    }
+
+
+def test_selections_relabel_balance_and_say_what_is_missing(data_dir):
+    hate = load_corpus("fortuna/davidson-hate", "all", data_dir)
+    assert list(hate["label"]) == [label == "hate_speech" for label in hate["source_label"]]
+    twitter = load_corpus("sclfish/twitter-balanced", "train", data_dir)
+    assert set(twitter["corpus"]) == {"davidson", "waseem"} and sum(twitter["label"]) * 2 == len(twitter)
+    assert "lacks 8 of the paper's 10" in notes_of(concatenate_datasets([twitter, hate]))[0]
+    assert notes_of(load_corpus("davidson", "train", data_dir)) == ["davidson differs from the publisher's files."]
+    assert len(TABLE_4_TASKS) == 23
+
+
+def test_a_changed_local_file_is_read_again(data_dir):
+    assert len(load_corpus("davidson", "all", data_dir)) == 120
+    with open(data_dir / "davidson/labeled_data.csv", "a") as file:
+        file.write("999,2,tea &amp; cake &#128512;\n")
+    assert "tea & cake 😀" in list(load_corpus("davidson", "all", data_dir)["text"])
+
+
+def test_the_seeded_split_is_stratified_with_no_text_on_both_sides():
+    texts = [f"text {index % 800}" if index < 900 else f"@someone TEXT  {index - 900}" for index in range(1000)]
+    labels = [int(text.split()[-1]) % 5 == 0 for text in texts]
+    test = held_out(texts, labels)
+    assert (test.sum(), sum(test & labels)) == (300, 60)
+    assert not {text.split()[-1] for text, side in zip(texts, test, strict=True) if side} & {
+        text.split()[-1] for text, side in zip(texts, test, strict=True) if not side
+    }
+
+
+def test_only_a_publishers_escapes_are_undone():
+    assert unescape_html("a &lt;3 b?x=1&copy=2 &amp;amp; R&D;") == "a <3 b?x=1&copy=2 &amp; R&D;"
+    assert unescape_backslashes(r"it\u2019s\n\ud83d\ude00 \o/") == "it’s\n😀 \\o/"
+
+
+def test_overlap_counts_rows_in_each_direction():
+    sets = {
+        "x": ["Good tea", "Good tea", "RT @a: nice  day http://t.co/1", "@a", "other"],
+        "y": ["Good tea", "@USER Nice day URL", "@b"],
+        "z": ["alone"],
+    }
+    assert [tuple(each) for each in count_overlap(sets)] == [("x", "y", 2, 3), ("y", "x", 1, 2)]
+
+
+LAYOUTS = {
+    "founta": {
+        "hatespeech_text_label_vote_RESTRICTED_100K.csv": '"you clown\tabusive\t4\nbuy tea\tspam\t3\nbuy tea\tspam\t3\n'
+    },
+    "qian": {
+        "gab.csv": 'id,text,hate_speech_idx,response\n"1. 11\n2. \t12\n","1. buy tea\n2. \t""you clown\n",[2],[]\n',
+        "reddit.csv": "id,text,hate_speech_idx,response\n",
+    },
+    "wulczyn": {
+        "toxicity_annotated_comments.tsv": "rev_id\tcomment\tsplit\n1.0\t`you clown\ttest\n2.0\tbuy tea\tdev\n",
+        "toxicity_annotations.tsv": "rev_id\tworker_id\ttoxicity\n1.0\t1\t1\n2.0\t1\t1\n2.0\t2\t0\n",
+    },
+    "jigsaw": {
+        "train.csv": 'id,comment_text,toxic,severe_toxic,obscene,threat,insult,identity_hate\n01,"""you clown",0,0,0,0,1,0\n02,buy tea,0,0,0,0,0,0\n'
+    },
+    "waseem": {
+        "NAACL_SRW_2016.csv": "1,sexism\n2,none\n3,none\n",
+        "tweets.csv": 'id,text\n1,"""you clown"\n2,buy tea\n',
+    },
+    "salminen2018": {},
+}
+
+
+@pytest.mark.parametrize("name", LAYOUTS)
+def test_builders_without_a_real_file_read_the_described_layout(tmp_path, name):
+    (tmp_path / name).mkdir()
+    for file, content in LAYOUTS[name].items():
+        (tmp_path / name / file).write_text(content)
+    if name == "salminen2018":
+        book = Workbook()
+        book.active.title = "All comments"
+        for row in (["ID", "message", "Class"], [1, '"you clown', "Hateful"], [2, "buy tea", "Neutral"]):
+            book.active.append(row)
+        book.save(tmp_path / name / "ICWSM18 - SALMINEN ET AL.xlsx")
+    assert sorted((row["text"], row["label"]) for row in load_corpus(name, "all", tmp_path)) == [
+        ('"you clown', 1),
+        ("buy tea", 0),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "split", "error", "message"),
+    [
+        ("olid", None, CorpusUnavailableError, "scholar.harvard.edu.*olid/olid-training-v1.0.tsv"),
+        ("fox", None, CorpusUnavailableError, "HF_HUB_OFFLINE.*fox-news-comments.json"),
+        ("jha", None, CorpusUnavailableError, "no builder"),
+        ("davidson@es", None, CorpusUnavailableError, "no rows in 'es'"),
+        ("davidsen", None, InputError, "Did you mean 'davidson'"),
+        ("davidson", "dev", InputError, "'train', 'test', 'all'"),
+    ],
+)
+def test_what_cannot_be_loaded_says_why(data_dir, name, split, error, message):
+    with pytest.raises(error, match=message):
+        load_corpus(name, split, data_dir)
+
+
+def test_a_file_in_another_layout_is_named(data_dir):
+    (data_dir / "davidson/labeled_data.csv").write_text("a,b\n1,2\n")
+    with pytest.raises(InputError, match="not in the publisher's layout.*labeled_data.csv"):
+        load_corpus("davidson", data_dir=data_dir)
+
+
+def test_a_built_folder_loads_with_stock_datasets(sclfish, data_dir, tmp_path):
+    status, _, errors = sclfish("corpora", "build", tmp_path / "out", "--data_dir", data_dir)
+    assert status == 0 and "Left out: olid" in errors
+    expected = load_corpus("waseem", "test", data_dir).to_list()
+    assert list(load_dataset(str(tmp_path / "out"), "waseem", split="test", streaming=True)) == expected
+    both = concatenate_datasets(
+        [load_dataset(str(tmp_path / "out"), name, split="test") for name in ("waseem", "davidson")]
+    )
+    assert both.to_list()[: len(expected)] == expected and both.features["label"].names == ["normal", "abusive"]
+    assert sclfish("corpora", "build", tmp_path / "out", "--data_dir", data_dir)[0] == 1
+
+
+def test_list_and_stats(sclfish, data_dir, tmp_path):
+    listed = sclfish("corpora", "list", "--data_dir", data_dir)[1]
+    assert [re.search(rf"^{name} +\S+ +en +(\w+)", listed, re.M)[1] for name in ("davidson", "fox", "olid")] == [
+        "yes",
+        "download",
+        "no",
+    ]
+    (tmp_path / "a.csv").write_text("text,label\nlovely tea,0\nthe lovely green garden,0\nawful clown,1\n")
+    printed = sclfish("corpora", "stats", tmp_path / "a.csv")[1]
+    assert re.search(r"normal +2 +3\.00 +16\.50 +\+0\.", printed) and re.search(
+        r"abusive +1 +2\.00 +11\.00 +-0\.", printed
+    )
+    assert "lovely, tea, green, garden" in printed
+
+
+def test_the_docs_and_the_taxonomy_cover_every_corpus():
+    page = (Path(__file__).parents[2] / "docs/corpora.md").read_text()
+    assert [name for name in catalogue() if f"| `{name}` |" not in page] == []
+    assert TAXONOMY.keys() <= builders().keys()
+
+
+def test_importing_and_help_do_not_import_torch():
+    code = (
+        "import sys, hf_sclfish.cli\ntry: hf_sclfish.cli.main(['--help'])\nfinally: assert 'torch' not in sys.modules"
+    )
+    assert (
+        "calibrate" in subprocess.run([sys.executable, "-c", code], check=True, capture_output=True, text=True).stdout
+    )

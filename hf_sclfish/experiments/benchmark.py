@@ -95,7 +95,8 @@ def _run(job: Job, folder: Path) -> dict[str, Any]:
             "validation": trainer.state.best_metric,
         }
     scoring = ScoringOptions(settings.get("abusive_model_labels"))
-    result = evaluate_models({job.system: model}, data.tests, _result_path(job, folder), EvaluationOptions(), scoring)
+    measuring = EvaluationOptions(no_card=job.kind == "published")
+    result = evaluate_models({job.system: model}, data.tests, _result_path(job, folder), measuring, scoring)
     [scored] = result.models
     line |= {"notes": line["notes"] + result.notes, "sets": {}}
     for test in result.sets:

@@ -101,7 +101,7 @@ def jobs_of(plan: Plan, source: str | Path, data_dir: str | None) -> list[Job]:
         make_config(parsed, has_validation=True)
         return parsed
 
-    shared = dict(plan.train)
+    shared, data_dir = dict(plan.train), data_dir or plan.train.get("data_dir")
     if plan.selection != "validation":
         shared |= {"validation_corpora": None, "validation_file": None}
     elif not (shared.get("validation_corpora") or shared.get("validation_file")):

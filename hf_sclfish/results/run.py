@@ -46,6 +46,7 @@ class RunRecord:
     processes: int = 1
     iterations: int = 0
     best_iteration: int | None = None
+    validation_macro_f1: float | None = None
     gradient_cosine: list[list[float]] = field(default_factory=list)
     libraries: dict[str, str] = field(default_factory=dict)
 

@@ -200,6 +200,8 @@ class ClassifierTrainer(PublishingTrainer):
         record.iterations = state.global_step
         has_ended = not self.is_in_train
         record.best_iteration = state.best_global_step if self.args.load_best_model_at_end and has_ended else None
+        scores = {log["step"]: log["eval_macro_f1"] for log in state.log_history if "eval_macro_f1" in log}
+        record.validation_macro_f1 = scores.get(record.best_iteration or record.iterations)
         return record
 
     @property

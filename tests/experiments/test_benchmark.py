@@ -124,9 +124,10 @@ def test_fine_tuning_and_published_models_and_a_failure_that_stops_nothing(sclfi
 
 @pytest.mark.parametrize(
     ("table", "printed"),
-    [("table_2", [55.2, 61.6, 64.7, 64.7, 64.5, 65.4]), ("table_6", [49.5, 57.4, 64.8, 64.2, 64.7, 65.5])],
+    [("table_2", [55.2, 62.6, 64.7, 64.7, 64.5, 65.4]), ("table_6", [49.5, 57.4, 64.8, 64.2, 64.7, 65.5])],
 )
 def test_the_papers_figures_average_to_its_printed_means(table, printed):
+    """But for HateBERT in Table 2, whose cells average to 62.6 where the paper prints 61.6."""
     platforms = ("stormfront", "fox", "twi-fb", "reddit", "convai", "hatecheck", "gab", "yt-reddit")
     systems = ("HateXplain", "HateBERT", "erm", "scl-erm", "fish", "scl-fish")
     assert [

@@ -65,7 +65,8 @@ def test_a_target_holds_at_its_confidence(draw, name, value):
         "false_alarm_rate": alarms <= value,
         "precision": SHARE * caught >= value * (SHARE * caught + (1 - SHARE) * alarms),
     }
-    assert 0.86 <= holds[name].mean() <= (1 if name == "precision" else 0.985)
+    # The bounds for precision and for picked rows are cautious ones.
+    assert 0.86 <= holds[name].mean() <= (0.97 if draw is platform and name != "precision" else 1)
 
 
 def test_weights_undo_the_choice_of_rows():

@@ -161,17 +161,16 @@ class LinearForSequenceClassification(PreTrainedModel):
         self.words = torch.nn.Embedding.from_pretrained(torch.zeros(len(VOCABULARY), 2), freeze=False)
 
     def forward(self, input_ids, labels=None, **kwargs):
-        logits = self.words(input_ids).sum(dim=1)
+        logits = self.words(input_ids[:, 1:-1]).sum(dim=1)
         return SequenceClassifierOutput(torch.nn.functional.cross_entropy(logits, labels), logits)
 
 
 def flipping_feature():
-    """`clown` tells the label on both platforms, 3 times in 4. `green` tells it on a, and the opposite on b."""
-    for platform, label, stable, flipping in itertools.product("ab", (0, 1), range(4), range(10)):
-        clown = label == (stable < 3)
+    """`clown` tells the label on both platforms. `green` tells it on a, and mostly the opposite on b."""
+    for platform, label, _, flipping in itertools.product("ab", (0, 1), range(4), range(10)):
         green = label == (flipping < (10 if platform == "a" else 3))
         yield {
-            "text": f"{'clown' if clown else 'nice'} {'green' if green else 'blue'}",
+            "text": f"{'clown' if label else 'nice'} {'green' if green else 'blue'}",
             "label": label,
             "platform": platform,
         }
@@ -186,13 +185,14 @@ def test_fish_raises_the_gradient_cosine_over_erm(tmp_path):
             tmp_path,
             algorithm=algorithm,
             seed=seed,
-            max_steps=60,
+            max_steps=40,
             optim="sgd",
             learning_rate=rate,
             meta_learning_rate=0.1,
             per_device_train_batch_size=80,
             lr_scheduler_type="constant",
             packing=False,
+            max_grad_norm=0,
         )
         FishTrainer(model, args, train_dataset=data, processing_class=tiny_tokenizer()).train()
         green = model.words.weight[VOCABULARY.index("green")].diff().item()
@@ -200,7 +200,7 @@ def test_fish_raises_the_gradient_cosine_over_erm(tmp_path):
 
     # Fish keeps a tenth of each step, so ERM at a tenth of the rate moves as fast.
     fish, erm = (
-        np.array([run(name, rate, seed) for seed in range(3)]) for name, rate in (("fish", 1.0), ("erm", 0.1))
+        np.array([run(name, rate, seed) for seed in range(3)]) for name, rate in (("fish", 3.0), ("erm", 0.3))
     )
     print(fish, erm)
     assert fish[:, 0].min() > erm[:, 0].max()

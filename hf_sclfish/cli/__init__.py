@@ -20,6 +20,7 @@ COMMANDS = {
     "report": "turn a result file into one HTML page",
     "benchmark": "run the SCL-Fish paper's experiments",
     "corpora": "list, build, describe and compare the corpora",
+    "transfer": "which corpus carries over to which: the matrix and its predictor",
     "push": "publish a model, built corpora or the metrics to the Hub",
 }
 

@@ -7,11 +7,7 @@ from .common import Parser, print_table
 def run(argv: Sequence[str]) -> None:
     parser = Parser("sclfish benchmark", description="Run algorithms × seeds from a recipe. Run it again to resume.")
     parser.add_argument("recipe", help="A benchmark recipe, such as examples/recipes/benchmark-small.yaml.")
-    parser.add_flag("output", required=True, help="The folder for runs, models and tables.")
-    parser.add_flag("shard", default="1/1", metavar="I/N", help="Run only the Ith of N parts.")
-    parser.add_flag(
-        "tables_only", action="store_true", help="Run nothing, and make the tables from the lines that are there."
-    )
+    parser.add_run_folder()
     parser.add_data_dir()
     args = parser.parse_args(argv)
 

@@ -2,7 +2,7 @@
 
 import argparse
 import sys
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import fields
 from typing import Any, NoReturn, TypeVar
 
@@ -21,6 +21,8 @@ LABEL_FLAGS = ("label_column", "platform_column", "abusive_labels", "label_thres
 
 
 class Parser(argparse.ArgumentParser):
+    _actions_group: Any = None
+
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message}. See `{self.prog} --help`.")
 
@@ -40,6 +42,21 @@ class Parser(argparse.ArgumentParser):
         for field in fields(options):
             if field.name not in without:
                 self.add_flag(field.name, default=field.default, **kinds.get(field.type, {}), **field.metadata)
+
+    def add_action(self, name: str, handler: Callable[[argparse.Namespace], None], summary: str) -> "Parser":
+        """A subcommand of a subcommand, such as `corpora list`."""
+        self._actions_group = self._actions_group or self.add_subparsers(required=True, metavar="ACTION")
+        action = self._actions_group.add_parser(name, help=summary, description=summary)
+        action.set_defaults(handler=handler)
+        action.add_data_dir()
+        return action
+
+    def add_run_folder(self) -> None:
+        self.add_flag("output", required=True, help="The folder for the runs and their tables.")
+        self.add_flag("shard", default="1/1", metavar="I/N", help="Run only the Ith of N parts.")
+        self.add_flag(
+            "tables_only", action="store_true", help="Run nothing, and make the tables from the runs that are there."
+        )
 
     def add_data_dir(self) -> None:
         self.add_flag("data_dir", help="A folder with one subfolder per corpus. By default SCLFISH_DATA_DIR.")

@@ -18,22 +18,14 @@ SOURCES = "Corpora as NAME[@LANGUAGE][:SPLIT] (by default every row), files or f
 
 def run(argv: Sequence[str]) -> None:
     parser = Parser("sclfish corpora", description="The field's corpora under one schema.")
-    actions = parser.add_subparsers(required=True, metavar="ACTION")
-
-    def action(name: str, handler: object, summary: str) -> Parser:
-        subparser = actions.add_parser(name, help=summary, description=summary)
-        subparser.set_defaults(handler=handler)
-        subparser.add_data_dir()
-        return subparser
-
-    listing = action(
+    listing = parser.add_action(
         "list", _list, "Show each corpus's platform, languages, size and licence, and whether it is at hand."
     )
     listing.add_flag("selections", action="store_true", help="Print the names of the two papers' selections instead.")
-    build = action("build", _build, "Write Parquet and a dataset card, for stock load_dataset.")
+    build = parser.add_action("build", _build, "Write Parquet and a dataset card, for stock load_dataset.")
     build.add_argument("output", help="A new folder.")
     build.add_flag("corpora", nargs="+", help="By default every corpus that can be had.")
-    stats = action("stats", _stats, "Show sizes, lengths, sentiment and frequent words for each class.")
+    stats = parser.add_action("stats", _stats, "Show sizes, lengths, sentiment and frequent words for each class.")
     stats.add_argument(
         "sources",
         nargs="*",
@@ -42,7 +34,7 @@ def run(argv: Sequence[str]) -> None:
     )
     stats.add_flag("top", type=int, default=20, help="How many words to show (20). They include slurs; 0 shows none.")
     stats.add_options(FileOptions)
-    overlap = action("overlap", _overlap, "Count the texts that corpora or files share.")
+    overlap = parser.add_action("overlap", _overlap, "Count the texts that corpora or files share.")
     overlap.add_argument("sources", nargs="*", help=f"{SOURCES} By default every corpus at hand.")
     overlap.add_options(FileOptions, without=LABEL_FLAGS)
     args = parser.parse_args(argv)

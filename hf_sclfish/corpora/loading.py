@@ -11,8 +11,8 @@ from ..errors import CorpusUnavailableError, InputError, listing
 from ..files.options import FileOptions
 from ..files.table import is_user_source
 from .catalogue import WITHOUT_BUILDER, builders
-from .selections import SELECTIONS, add_note, pooled, where
-from .splits import capped, column
+from .selections import SELECTIONS, add_note, pooled
+from .splits import capped, column, where
 from .user_data import load_files
 
 

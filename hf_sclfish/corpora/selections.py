@@ -13,7 +13,7 @@ from datasets import Dataset, DatasetDict, concatenate_datasets
 from ..errors import CorpusUnavailableError
 from .catalogue import WITHOUT_BUILDER
 from .schema import FEATURES
-from .splits import arrow_column, balanced, column, distinct_rows, held_out
+from .splits import arrow_column, balanced, column, distinct_rows, resplit, where
 from .taxonomy import FORTUNA_CORPORA, TAXONOMY
 
 logger = logging.getLogger(__name__)
@@ -27,10 +27,6 @@ _TWITTER_MEMBERS = ("waseem", "davidson", "founta", "hateval@en", "hasoc2019@en"
 def pooled(corpus: DatasetDict, *splits: str) -> Dataset:
     """The named splits, or all of them, as one."""
     return concatenate_datasets([part for split, part in corpus.items() if split in splits or not splits])
-
-
-def where(dataset: Dataset, keep: np.ndarray) -> Dataset:
-    return dataset.select(np.flatnonzero(keep))
 
 
 def notes_of(dataset: Dataset) -> list[str]:
@@ -171,9 +167,9 @@ def _task(task: Task, load: Load) -> DatasetDict:
     if task.corpus in ("trac", "hateval"):
         train, test = corpus["train"], corpus["validation"]
     elif task.corpus == "ami":
-        train, test = _resplit(corpus["train"])
+        train, test = resplit(corpus["train"])
     elif task.corpus == "stormfront":
-        train, test = _resplit(_posts(pooled(corpus)))
+        train, test = resplit(_posts(pooled(corpus)))
     else:
         train, test = corpus["train"], corpus["test"]
 
@@ -182,11 +178,6 @@ def _task(task: Task, load: Load) -> DatasetDict:
         return _replace(part, "label", positive.to_numpy(zero_copy_only=False).astype(int))
 
     return DatasetDict(train=relabelled(train), test=relabelled(test))
-
-
-def _resplit(rows: Dataset) -> tuple[Dataset, Dataset]:
-    is_test = held_out(column(rows, "text"), column(rows, "label"))
-    return where(rows, ~is_test), where(rows, is_test)
 
 
 def _posts(sentences: Dataset) -> Dataset:

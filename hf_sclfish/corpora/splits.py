@@ -52,6 +52,16 @@ def distinct_rows(dataset: Dataset, names: Sequence[str]) -> list[dict[str, Any]
     return table.group_by(names, use_threads=False).aggregate([([], "count_all")]).to_pylist()
 
 
+def where(dataset: Dataset, keep: np.ndarray) -> Dataset:
+    return dataset.select(np.flatnonzero(keep))
+
+
+def resplit(dataset: Dataset) -> tuple[Dataset, Dataset]:
+    """A training and a test part, 70 to 30."""
+    is_test = held_out(column(dataset, "text"), column(dataset, "label"))
+    return where(dataset, ~is_test), where(dataset, is_test)
+
+
 def balanced_rows(labels: np.ndarray) -> np.ndarray:
     """Every row of the smaller class, and as many of the larger one."""
     classes = [np.flatnonzero(labels == label) for label in np.unique(labels)]

@@ -1,9 +1,8 @@
 """Running a benchmark recipe. A finished run is never run again, and a killed one resumes from its checkpoint."""
 
-import logging
 import shutil
-import time
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,15 +17,13 @@ from ..files.options import FileOptions
 from ..inference.scorer import ScoringOptions
 from ..metrics.cross_platform.scores import BinaryScores
 from ..results.evaluation import Evaluation, read_samples
-from ..results.lines import append_line, read_lines
+from ..results.lines import read_lines, run_once
 from ..training.checkpoints import checkpoints_in
 from .data import load_run_data
 from .plan import Job, jobs_of, read_plan, shard_of
 from .recipe import ScriptArguments, pick
 from .tables import Grid, grids_of, write_tables
-from .train import train_and_save
-
-logger = logging.getLogger(__name__)
+from .train import train_in_own_folder
 
 LINE = "benchmark_run"
 RESULT_FILE = "result.json"
@@ -38,24 +35,14 @@ def run_benchmark(
     """Runs what this shard still lacks, and writes the tables of all lines in `output`. Returns them, and the failures."""
     folder, plan = Path(output), read_plan(recipe)
     jobs = jobs_of(plan, recipe, data_dir)
-    own, failures = shard_of(jobs, shard), []
-    for number, job in enumerate([] if tables_only else own, 1):
-        earlier = read_lines(folder, LINE).get(job.key)
-        if earlier and not earlier.get("error"):
-            logger.info("Run %d of %d, %s, is done already.", number, len(own), job.key)
-            continue
-        logger.info("Run %d of %d: %s", number, len(own), job.key)
-        line = {"key": job.key, "kind": job.kind, "system": job.system, "seed": job.seed, "on": job.on}
-        started = time.monotonic()
-        try:
-            line |= _run(job, folder)
-        except InputError as error:
-            line["error"] = " ".join(str(error).split())
-            failures.append(f"{job.key}: {line['error']}")
-        append_line(folder, shard, LINE, line | {"seconds": round(time.monotonic() - started)})
-        if "error" not in line:
-            for checkpoint in checkpoints_in(_model_folder(job, folder)):
-                shutil.rmtree(checkpoint)
+    runs = [
+        (
+            {"key": job.key, "kind": job.kind, "system": job.system, "seed": job.seed, "on": job.on},
+            partial(_run, job, folder),
+        )
+        for job in shard_of(jobs, shard)
+    ]
+    failures = run_once([] if tables_only else runs, folder, shard, LINE)
     lines = read_lines(folder, LINE)
     grids = grids_of(plan, jobs, lines)
     write_tables(grids, folder)
@@ -83,11 +70,7 @@ def _run(job: Job, folder: Path) -> dict[str, Any]:
     line: dict[str, Any] = {"skipped": skipped, "notes": []}
     if job.kind != "published":
         model = _model_folder(job, folder)
-        # Only this job writes here, so a model without checkpoints is its own, from before a line was lost.
-        if not checkpoints_in(model):
-            shutil.rmtree(model, ignore_errors=True)
-        resume = str(bool(checkpoints_in(model)))
-        trainer = train_and_save(settings | {"output_dir": str(model), "resume_from_checkpoint": resume}, data)
+        trainer = train_in_own_folder(settings, data, model)
         record = trainer._record
         line |= {
             "settings": record.settings | record.script_arguments,
@@ -109,6 +92,8 @@ def _run(job: Job, folder: Path) -> dict[str, Any]:
             "whole": scores(),
             "balanced": scores(weights),
         }
+    for checkpoint in checkpoints_in(_model_folder(job, folder)):
+        shutil.rmtree(checkpoint)
     return line
 
 

@@ -7,8 +7,7 @@ from datasets import Dataset, concatenate_datasets
 
 from ..corpora.loading import load_labelled, load_test_sets, sampled
 from ..corpora.overlap import drop_shared
-from ..corpora.selections import where
-from ..corpora.splits import capped, column
+from ..corpora.splits import capped, column, where
 from ..corpora.user_data import load_files
 from ..errors import InputError
 from ..files.options import FileOptions

@@ -10,9 +10,11 @@ from typing import Any
 from ..corpora.splits import column
 from ..errors import InputError, listing
 from ..files.options import FileOptions
+from ..files.recipes import read_recipe
+from ..results.lines import shard_slice
 from ..training.config import ALGORITHMS
 from .data import load_training_rows
-from .recipe import ScriptArguments, Settings, pick, read_recipe, settings_from_mapping
+from .recipe import ScriptArguments, Settings, pick, settings_from_mapping
 from .train import make_config
 
 SELECTIONS = ("validation", "in-platform", "leave-one-out")
@@ -162,8 +164,5 @@ def jobs_of(plan: Plan, source: str | Path, data_dir: str | None) -> list[Job]:
 
 def shard_of(jobs: list[Job], shard: str) -> list[Job]:
     """Every Nth job, for `I/N`. A fine-tuning stays with the run whose model it needs."""
-    match = re.fullmatch(r"(\d+)/(\d+)", shard)
-    if not match or not 1 <= int(match[1]) <= int(match[2]):
-        raise InputError(f"--shard is {shard!r}. Write I/N with I from 1 to N, such as 1/2.")
-    roots = [job.key for job in jobs if job.parent is None][int(match[1]) - 1 :: int(match[2])]
+    roots = [job.key for job in jobs if job.parent is None][shard_slice(shard)]
     return [job for job in jobs if (job.parent or job).key in roots]

@@ -8,11 +8,11 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, NoReturn
 
-import yaml
 from transformers import HfArgumentParser
 
 from ..errors import InputError
 from ..files.options import FileOptions
+from ..files.recipes import read_recipe
 from ..training.config import FishConfig
 
 Settings = dict[str, Any]
@@ -88,18 +88,6 @@ def settings_from_command(argv: Sequence[str]) -> Settings:
     if argv and not argv[0].startswith("-"):
         return settings_from_mapping(read_recipe(argv[0]), argv[0]) | _parse(argv[1:])
     return _parse(argv)
-
-
-def read_recipe(path: str | Path) -> dict[str, Any]:
-    try:
-        recipe = yaml.safe_load(Path(path).read_bytes())
-    except yaml.YAMLError as error:
-        raise InputError(f"{path} is not valid YAML or JSON: {' '.join(str(error).split())}") from None
-    if not isinstance(recipe, dict):
-        raise InputError(
-            f"{path} is not a recipe. Write one `key: value` a line, with the keys of `sclfish train --help`."
-        )
-    return recipe
 
 
 def settings_from_mapping(recipe: dict[str, Any], source: str | Path) -> Settings:

@@ -1,6 +1,7 @@
 """One run: train, keep the best checkpoint, save, and score the test platforms."""
 
 import logging
+import shutil
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -71,6 +72,14 @@ def train_and_save(settings: Settings, data: RunData) -> FishTrainer:
     trainer.train(resume_from_checkpoint=_resume_choice(settings))
     trainer.save_model()
     return trainer
+
+
+def train_in_own_folder(settings: Settings, data: RunData, folder: Path) -> FishTrainer:
+    """For a folder that is named after its settings, so that whatever it holds is this run's, from before a kill."""
+    resume = any(map(checkpoints.is_whole, checkpoints.checkpoints_in(folder)))
+    if not resume:
+        shutil.rmtree(folder, ignore_errors=True)
+    return train_and_save(settings | {"output_dir": str(folder), "resume_from_checkpoint": str(resume)}, data)
 
 
 def make_config(settings: Settings, has_validation: bool) -> FishConfig:

@@ -56,26 +56,26 @@ class Plot(NamedTuple):
 
 def overview(result: Evaluation) -> Plot:
     models = len(result.models)
-    axes = _axes("macro-F1 (%)", "", height=1.3 + len(result.sets) * (0.2 + 0.09 * models))
+    axes = new_axes("macro-F1 (%)", "", height=1.3 + len(result.sets) * (0.2 + 0.09 * models))
     for index, (model, colour) in enumerate(zip(result.models, cycle(COLOURS))):
         for row, test in enumerate(result.sets):
             value, low, high = 100 * np.array(model.sets[test.name].metrics["macro_f1"] or [None] * 3, dtype=float)
             height = row + (index - (models - 1) / 2) * 0.7 / models
             axes.plot([low, high], [height, height], color=colour)
-            axes.plot(value, height, "o", color=colour, markersize=4, label=None if row else _short(model.name))
-    axes.set_yticks(range(len(result.sets)), [_short(test.name) for test in result.sets])
+            axes.plot(value, height, "o", color=colour, markersize=4, label=None if row else short(model.name))
+    axes.set_yticks(range(len(result.sets)), [short(test.name) for test in result.sets])
     axes.set_ylim(len(result.sets) - 0.5, -0.5)
     axes.grid(axis="x", alpha=0.3)
-    return _finished("macro-f1", "Macro-F1 on each test set, with its 95% interval.", axes)
+    return finished("macro-f1", "Macro-F1 on each test set, with its 95% interval.", axes)
 
 
 def plots_of(result: Evaluation, model: ModelResult, samples: dict[str, Any]) -> Iterator[Plot]:
-    curves, reliability = _axes("recall", "precision"), _axes("mean score", "share that is abusive")
+    curves, reliability = new_axes("recall", "precision"), new_axes("mean score", "share that is abusive")
     reliability.plot([0, 1], [0, 1], ":", color="grey")
     colours = dict(zip((test.name for test in result.sets), cycle(COLOURS)))
     for test in result.sets:
         labels, scores = np.array(test.labels), np.array(model.sets[test.name].scores)
-        style = {"color": colours[test.name], "label": _short(test.name), "linewidth": 1.2}
+        style = {"color": colours[test.name], "label": short(test.name), "linewidth": 1.2}
         if 0 < test.abusive < test.rows:
             precision, recall, _ = precision_recall_curve(labels, scores)
             kept = np.unique(np.searchsorted(-recall[:-1], -np.linspace(0, 1, CURVE_POINTS), side="right") - 1)
@@ -90,16 +90,16 @@ def plots_of(result: Evaluation, model: ModelResult, samples: dict[str, Any]) ->
         )
     for axes in (curves, reliability):
         axes.set(xlim=(0, 1), ylim=(0, 1.02))
-    yield _finished("precision-recall", "Precision against recall. A dot marks the model's threshold.", curves)
-    yield _finished(
+    yield finished("precision-recall", "Precision against recall. A dot marks the model's threshold.", curves)
+    yield finished(
         "reliability", "Reliability. Below the diagonal, scores overstate the chance of abuse.", reliability
     )
     yield from _embeddings(samples, colours)
     if model.record and model.record.gradient_cosine:
-        axes = _axes("iteration", "cosine")
+        axes = new_axes("iteration", "cosine")
         axes.axhline(0, color="grey", linestyle=":")
         axes.plot(*zip(*model.record.gradient_cosine, strict=True), ".-", color=COLOURS[0])
-        yield _finished(
+        yield finished(
             "gradient-cosine", "Mean cosine between the training platforms' gradients, on single minibatches.", axes
         )
 
@@ -124,27 +124,27 @@ def _embeddings(samples: dict[str, Any], colours: dict[str, str]) -> Iterator[Pl
         "platform": (names, colours),
     }
     for kind, (groups, palette) in views.items():
-        axes = _axes("", "")
+        axes = new_axes("", "")
         axes.set_axis_off()
         axes.scatter(*places.T, s=7, c=[palette[group] for group in groups], alpha=0.75, linewidths=0)
         for group in palette:
-            axes.plot([], [], "o", color=palette[group], markersize=4, label=_short(group))
-        yield _finished(f"tsne-by-{kind}", f"t-SNE of the sentence features, by {kind}.", axes)
+            axes.plot([], [], "o", color=palette[group], markersize=4, label=short(group))
+        yield finished(f"tsne-by-{kind}", f"t-SNE of the sentence features, by {kind}.", axes)
 
 
-def _axes(x: str, y: str, height: float = 4.0) -> Axes:
+def new_axes(x: str, y: str, height: float = 4.0) -> Axes:
     axes = Figure(figsize=(4.6, height), layout="constrained").add_subplot()
     axes.set(xlabel=x, ylabel=y)
     return axes
 
 
-def _finished(name: str, caption: str, axes: Axes) -> Plot:
+def finished(name: str, caption: str, axes: Axes) -> Plot:
     if axes.get_legend_handles_labels()[0]:
         axes.figure.legend(loc="outside lower center", ncols=3, fontsize=8, columnspacing=1, handlelength=1.2)
     return Plot(name, caption, axes.figure)
 
 
-def _short(name: str) -> str:
+def short(name: str, limit: int = 22) -> str:
     # Matplotlib leaves a label that begins with an underscore out of the legend.
     name = name.removeprefix("sclfish/").lstrip("_")
-    return name if len(name) <= 22 else f"{name[:21]}…"
+    return name if len(name) <= limit else f"{name[: limit - 1]}…"

@@ -6,7 +6,15 @@ from typing import Any
 
 from ..errors import InputError
 
-VERSIONS = {"training_run": 1, "evaluation": 1, "evaluation_samples": 1, "benchmark_run": 1, "calibration": 1}
+VERSIONS = {
+    "training_run": 1,
+    "evaluation": 1,
+    "evaluation_samples": 1,
+    "benchmark_run": 1,
+    "calibration": 1,
+    "transfer_run": 1,
+    "transfer_matrix": 1,
+}
 
 
 def stamped(kind: str, content: dict[str, Any]) -> dict[str, Any]:

@@ -26,9 +26,7 @@ def test_a_recipe_trains_keeps_the_best_checkpoint_and_its_card_repeats_it(sclfi
     Path("recipe.yaml").write_text(
         f"model_name_or_path: {encoder}\ntrain_file: train.csv\ntest_file: [test.csv]\nlearning_rate: 1e-2\nmax_steps: 5\nbf16: no\n"
     )
-    status, printed, errors = sclfish(
-        "train", "recipe.yaml", "--output_dir", "out", "--max_steps", 32
-    )
+    status, printed, errors = sclfish("train", "recipe.yaml", "--output_dir", "out", "--max_steps", 32)
     assert status == 0 and "Dropped 7 of 307 training rows that also stand in the test data" in errors
     assert re.search(r"z +unseen +40", printed)
     assert Evaluation.load("out/evaluation.json").models[0].means["unseen"]["macro_f1"][0] > 0.9

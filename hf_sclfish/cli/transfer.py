@@ -79,17 +79,19 @@ def _predictor(args: Namespace) -> None:
     print_table(
         Table(
             title,
-            ["", "F1", "macro-F1", "Brier score"],
+            ["", "F1", "macro-F1", "Brier score", "macro-F1, mean of folds"],
             [[name, *(f"{value:.3f}" for value in skill)] for name, skill in skills.items()],
         )
     )
     print_table(
         Table(
-            "Permutation importance",
+            "Permutation importance on held-out rows",
             ["feature", "F1 lost"],
             [[name, f"{loss:.3f}"] for name, loss in predictor.importances().items()],
         )
     )
+    rows = [[name, f"{loss:.3f}"] for name, loss in list(predictor.paper_importances().items())[:10]]
+    print_table(Table("Permutation importance as in the paper, on the training rows", ["column", "R² lost"], rows))
     intra, cross = predictor.intra_correlations(), predictor.correlations()
     rows = [
         [name, *("undefined" if value is None else f"{value:.2f}" for value in (intra[name], cross[name]))]

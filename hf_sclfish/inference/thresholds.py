@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
+from scipy.special import softmax
 from scipy.stats import beta
 
 from ..errors import InputError
@@ -13,10 +14,9 @@ from .head import sigmoid
 
 GOALS = ("macro_f1", "precision", "recall", "false_alarm_rate")
 
-# A hundred rows cannot place a cut alone, so two things hold it back. The line has a normal prior around "no
-# change", and the cut moves from the default by rows / (rows + CUT_PRIOR_ROWS) of the way.
-LOG_SLOPE_SPREAD, INTERCEPT_SPREAD = 0.5, 1.5
-CUT_PRIOR_ROWS = 25
+# A hundred rows cannot place a line or a cut alone, so each has a normal prior around "no change". The spreads are
+# in log-odds, and were chosen on corpora that are none of the paper's test platforms.
+LOG_SLOPE_SPREAD, INTERCEPT_SPREAD, CUT_SPREAD = 0.5, 1.5, 2.0
 # Keeps the row that a cut rests on at its side of the cut, through the rounding of the new head.
 _CLEARANCE = 1e-4
 
@@ -69,8 +69,7 @@ def fit_line(data: Labelled) -> tuple[float, float]:
 def choose_cut(data: Labelled, goal: Goal, default: float = 0.0) -> float:
     """Rows from this log-odds up are flagged."""
     if goal.value is None:
-        rows = _effective_rows(data.weights)
-        return default + (_best_macro_f1(data) - default) * rows / (rows + CUT_PRIOR_ROWS)
+        return _cut_for_macro_f1(data, default)
     if goal.name == "precision":
         return _cut_for_precision(data, goal, goal.value)
     if goal.name == "recall":
@@ -79,16 +78,19 @@ def choose_cut(data: Labelled, goal: Goal, default: float = 0.0) -> float:
     return -_cut_keeping(mirrored, goal, 1 - goal.value, len(data.labels), "normal")
 
 
-def _best_macro_f1(data: Labelled) -> float:
-    """Counts each row by its calibrated probability instead of its label, which smooths the curve."""
-    slope, intercept = fit_line(data)
-    ranked = data.part(np.argsort(-data.log_odds))
-    abusive = ranked.weights * sigmoid(slope * ranked.log_odds + intercept)
-    caught, flagged = np.cumsum(abusive)[:-1], np.cumsum(ranked.weights)[:-1]
-    total, positives = ranked.weights.sum(), abusive.sum()
-    cleared = total - flagged - (positives - caught)
-    best = np.argmax(caught / (flagged + positives) + cleared / (2 * total - flagged - positives))
-    return float(ranked.log_odds[best : best + 2].mean())
+def _cut_for_macro_f1(data: Labelled, default: float) -> float:
+    """
+    The single best cut on few rows is mostly noise. This is the mean of all cuts, each weighted by exp(rows × its
+    macro-F1) and by the prior: with few rows it stays near the default, and with many it nears the best cut.
+    """
+    cuts = np.linspace(min(data.log_odds.min(), default - 1), max(data.log_odds.max(), default + 1), 400)
+    ranked = data.part(np.argsort(data.log_odds))
+    below = np.searchsorted(ranked.log_odds, cuts)
+    abusive, normal = (np.append(0, np.cumsum(ranked.weights * (ranked.labels == label))) for label in (1, 0))
+    caught, cleared = abusive[-1] - abusive[below], normal[below]
+    errors = data.weights.sum() - caught - cleared
+    macro_f1 = caught / (2 * caught + errors) + cleared / (2 * cleared + errors)
+    return float(softmax(_effective_rows(data.weights) * macro_f1 - ((cuts - default) / CUT_SPREAD) ** 2 / 2) @ cuts)
 
 
 def _cut_keeping(rows: Labelled, goal: Goal, share: float, labelled: int, kind: str) -> float:

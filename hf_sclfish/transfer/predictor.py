@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_extraction import DictVectorizer
-from sklearn.metrics import brier_score_loss, f1_score
+from sklearn.inspection import permutation_importance
+from sklearn.metrics import brier_score_loss, f1_score, r2_score
 from sklearn.model_selection import LeaveOneGroupOut, StratifiedKFold
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -29,11 +30,12 @@ _SIZES = {
 
 
 class Skill(NamedTuple):
-    """`f1` is that of the class that generalizes."""
+    """Over all held-out rows together. `f1` is that of the class that generalizes. The paper gives `fold_macro_f1`."""
 
     f1: float
     macro_f1: float
     brier: float
+    fold_macro_f1: float
 
 
 class Predictor:
@@ -50,9 +52,8 @@ class Predictor:
         self.rows = np.array([{name: each.features[name] for name in self.names} for each in observations])
 
     def folds(self, seed: int) -> dict[str, Any]:
-        """The paper says five folds, and not whether it shuffled."""
         return {
-            "five folds in the results' order": StratifiedKFold(FOLDS).split(self.rows, self.labels),
+            "five unshuffled folds, as in the paper": StratifiedKFold(FOLDS).split(self.rows, self.labels),
             "five shuffled folds": StratifiedKFold(FOLDS, shuffle=True, random_state=seed).split(
                 self.rows, self.labels
             ),
@@ -63,10 +64,10 @@ class Predictor:
         """Of the out-of-fold predictions, as a mean over the forest's seeds."""
         skills = []
         for seed in range(REPEATS):
-            chances = np.zeros(len(self.labels))
-            for fitted, held_out in self.folds(seed)[scheme]:
+            chances, folds = np.zeros(len(self.labels)), list(self.folds(seed)[scheme])
+            for fitted, held_out in folds:
                 chances[held_out] = _chances(self._forest(fitted, seed), self.rows[held_out])
-            skills.append(self._skill_of(chances))
+            skills.append(self._skill_of(chances, [held_out for _, held_out in folds]))
         return Skill(*np.mean(skills, axis=0).tolist())
 
     def baselines(self) -> dict[str, Skill]:
@@ -77,6 +78,18 @@ class Predictor:
             "baseline: always generalizes": self._skill_of(np.ones(len(rows))),
             "baseline: original F1 of 0.8 or more, and broad categories": self._skill_of(np.array(rule, dtype=float)),
         }
+
+    def paper_importances(self) -> dict[str, float]:
+        """As the paper's code has it: the R² lost on the forest's own training rows, with one column per category."""
+        losses, everything = [], np.arange(len(self.labels))
+        for seed in range(REPEATS):
+            pipeline = self._forest(everything, seed)
+            columns = pipeline[:-1].transform(list(self.rows))
+            permuted = permutation_importance(
+                pipeline[-1], columns, self.labels, scoring=_r2, n_repeats=1, random_state=seed
+            )
+            losses.append(permuted.importances_mean)
+        return _ranked(pipeline[0].get_feature_names_out(), losses)
 
     def importances(self) -> dict[str, float]:
         """The F1 lost on held-out rows of shuffled folds when one feature is permuted, largest first."""
@@ -93,7 +106,7 @@ class Predictor:
                 chances[:, held_out] = _chances(forest, [*rows, *permuted]).reshape(len(chances), -1)
             whole, *without = (self._skill_of(each).f1 for each in chances)
             losses.append(whole - np.array(without))
-        return dict(sorted(zip(self.names, np.mean(losses, axis=0).tolist(), strict=True), key=lambda pair: -pair[1]))
+        return _ranked(self.names, losses)
 
     def correlations(self) -> dict[str, float | None]:
         """Pearson's, between the sizes and the cross-dataset macro-F1. None where a size never varies."""
@@ -128,13 +141,23 @@ class Predictor:
             list(self.rows[rows]), self.labels[rows]
         )
 
-    def _skill_of(self, chances: np.ndarray) -> Skill:
-        decisions = chances > 0.5
+    def _skill_of(self, chances: np.ndarray, folds: Sequence[Any] = (slice(None),)) -> Skill:
+        labels, decisions = self.labels, chances > 0.5
+        whole, *by_fold = (f1_score(labels[rows], decisions[rows], average="macro") for rows in (slice(None), *folds))
         return Skill(
-            f1_score(self.labels, decisions, zero_division=0),
-            f1_score(self.labels, decisions, average="macro"),
-            brier_score_loss(self.labels, chances),
+            f1_score(labels, decisions, zero_division=0),
+            whole,
+            brier_score_loss(labels, chances),
+            float(np.mean(by_fold)),
         )
+
+
+def _r2(forest: RandomForestClassifier, columns: np.ndarray, labels: np.ndarray) -> float:
+    return r2_score(labels, forest.predict(columns))
+
+
+def _ranked(names: Iterable[str], losses: list[np.ndarray]) -> dict[str, float]:
+    return dict(sorted(zip(names, np.mean(losses, axis=0).tolist(), strict=True), key=lambda pair: -pair[1]))
 
 
 def _chances(forest: Pipeline, rows: Any) -> np.ndarray:

@@ -51,7 +51,7 @@ def test_the_cut_beats_the_default_and_a_plain_search():
             ]
         )
     ours, default, searched = np.mean(results, axis=0)
-    assert ours > default + 0.1 and ours > searched - 0.005
+    assert ours > default + 0.1 and ours > searched
 
 
 @pytest.mark.parametrize("draw", [platform, picked])

@@ -7,12 +7,13 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.svm import SVC
 
 from hf_sclfish.errors import CorpusUnavailableError
+from hf_sclfish.files.options import FileOptions
 from hf_sclfish.results.matrix import Matrix
 from hf_sclfish.transfer.features import features_of
 from hf_sclfish.transfer.learners import Svm
 from hf_sclfish.transfer.observations import Observation, load_observations
 from hf_sclfish.transfer.predictor import GROUPED, Predictor
-from hf_sclfish.transfer.tasks import Rows
+from hf_sclfish.transfer.tasks import Rows, load_task
 from tests.toys import toy_rows, write_csv
 
 
@@ -75,12 +76,18 @@ def test_the_matrix_shows_what_transfers_and_skips_what_cannot_run(sclfish, file
 
 
 def test_shared_texts_are_removed_and_counted_unless_kept(sclfish, files, tmp_path):
-    borrowed = write_csv(tmp_path / "borrowed.csv", [*toy_rows(150, ["same"], 0), *toy_rows(150, ["x"], 9)])
+    trained_on = load_task(str(files[0]), None, FileOptions()).train
+    copied = [
+        {"text": text.upper(), "label": label, "platform": "x"}
+        for text, label in zip(trained_on.texts, trained_on.labels, strict=True)
+    ]
+    borrowed = write_csv(tmp_path / "borrowed.csv", [*copied, *toy_rows(90, "x", 9)])
+    expected = sum(text.isupper() for text in load_task(str(borrowed), None, FileOptions()).test.texts)
     for name, flags in {"removed": [], "kept": ["--keep_shared"]}.items():
         assert sclfish("transfer", "matrix", files[0], borrowed, "--output", tmp_path / name, *flags)[0] == 0
     removed, kept = (cells(tmp_path / name)["svm", "same", "borrowed"] for name in ("removed", "kept"))
     assert int(kept["test_rows"]) == 90 == int(removed["test_rows"]) + int(removed["shared_rows"])
-    assert kept["shared_rows"] == removed["shared_rows"] != "0"
+    assert kept["shared_rows"] == removed["shared_rows"] == str(expected) != "0"
 
 
 def test_each_model_trains_once_across_shards_and_scores_each_text_once(sclfish, data_dir, tmp_path, monkeypatch):
@@ -113,7 +120,7 @@ def test_each_model_trains_once_across_shards_and_scores_each_text_once(sclfish,
 def test_encoders_alone_and_on_corpora_together_at_equal_size(sclfish, files, encoder, tmp_path):
     small = write_csv(tmp_path / "small.csv", toy_rows(200, ["small"], 5))
     (tmp_path / "r.yaml").write_text(
-        f"models:\n  tiny: {{model_name_or_path: {encoder}, learning_rate: 1e-2, num_train_epochs: 6, bf16: false, save_strategy: 'no'}}\n"
+        f"models:\n  tiny: {{model_name_or_path: {encoder}, learning_rate: 1e-2, max_steps: 30, bf16: false, save_strategy: 'no'}}\n"
     )
     assert (
         sclfish(
@@ -179,3 +186,5 @@ def test_the_papers_results_give_its_counts_and_its_table_8(real_corpora):
         pytest.skip("the paper's results are not at hand")
     assert (len(predictor.labels), predictor.labels.sum(), len(predictor.names)) == (1698, 136, 16)
     assert list(predictor.correlations().values()) == pytest.approx([0.01, 0.30, 0.16, 0.24], abs=0.011)
+    assert predictor.skill("five unshuffled folds, as in the paper").fold_macro_f1 == pytest.approx(0.64, abs=0.05)
+    assert next(iter(predictor.paper_importances())) == "original_f1"

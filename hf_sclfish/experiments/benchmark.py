@@ -67,21 +67,20 @@ def _run(job: Job, folder: Path) -> dict[str, Any]:
         raise InputError(f"No test set is at hand: {'; '.join(skipped.values())}.")
 
     model: str | Path = script.model_name_or_path
-    line: dict[str, Any] = {"skipped": skipped, "notes": []}
+    line: dict[str, Any] = {"skipped": skipped}
     if job.kind != "published":
         model = _model_folder(job, folder)
         trainer = train_in_own_folder(settings, data, model)
         record = trainer._record
         line |= {
             "settings": record.settings | record.script_arguments,
-            "notes": record.notes,
             "validation": trainer.state.best_metric,
         }
     scoring = ScoringOptions(settings.get("abusive_model_labels"))
     measuring = EvaluationOptions(no_card=job.kind == "published")
     result = evaluate_models({job.system: model}, data.tests, _result_path(job, folder), measuring, scoring)
     [scored] = result.models
-    line |= {"notes": line["notes"] + result.notes, "sets": {}}
+    line |= {"notes": result.notes, "sets": {}}
     for test in result.sets:
         labels, of_set = np.array(test.labels), scored.sets[test.name]
         scores = BinaryScores(labels, of_set.scores, scored.threshold)

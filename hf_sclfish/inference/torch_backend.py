@@ -1,6 +1,7 @@
 """Running a transformers checkpoint."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +30,20 @@ def load_trained(name: str | Path) -> PreTrainedModel:
     return model.eval()
 
 
+def _prepack_linear_layers(model: torch.nn.Module) -> None:
+    """Lays each weight out for oneDNN once, as `torch.compile` would. Torch's default does that on every call."""
+    if not torch.backends.mkldnn.is_available() or not torch.cpu._is_avx2_supported():
+        return
+    for layer in model.modules():
+        if type(layer) is torch.nn.Linear:
+            weight = torch.ops.mkldnn._reorder_linear_weight(layer.weight.detach(), CPU_TOKENS)
+            layer.forward = partial(_prepacked_linear, weight, layer.bias)
+
+
+def _prepacked_linear(weight: torch.Tensor, bias: torch.Tensor | None, states: torch.Tensor) -> torch.Tensor:
+    return torch.ops.mkldnn._linear_pointwise(states.contiguous(), weight, bias, "none", [], "")
+
+
 class TorchBackend:
     def __init__(self, name: str | Path, device: str | None = None) -> None:
         try:
@@ -45,6 +60,8 @@ class TorchBackend:
         self.batcher = choose_batcher(self.model, Padder(self.model, side=self.tokenizer.padding_side))
         if self.device.type == "cuda":
             self.model.to(torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16)
+        elif self.device.type == "cpu":
+            _prepack_linear_layers(self.model)
 
     def encode(self, texts: list[str], special_tokens: bool = True) -> list[list[int]]:
         return self.tokenizer(texts, add_special_tokens=special_tokens, return_attention_mask=False, verbose=False)[

@@ -92,6 +92,13 @@ class Evaluation:
     def notes(self) -> list[str]:
         notes = [note for each in self.sets for note in each.notes]
         notes += [
+            f"In training: {note}"
+            for model in self.models
+            if model.record
+            for note in model.record.notes
+            if note not in notes
+        ]
+        notes += [
             f"{each.name} has one class, so most of its metrics are undefined and it is left out of the means."
             for each in self.sets
             if each.abusive in (0, each.rows)

@@ -20,7 +20,7 @@ from ..results.matrix import Cell, Matrix, Source
 from .features import vocabulary, vocabulary_shares
 from .learners import Svm
 from .plan import Job, Plan
-from .tasks import Rows
+from .tasks import FEWEST_ROWS, Rows
 
 logger = logging.getLogger(__name__)
 
@@ -79,8 +79,8 @@ def _run(job: Job, folder: Path, key_of: Any, words: dict[str, set[str]]) -> dic
         if task is job.task and isinstance(job.learner, Svm) and job.learner.folds:
             labels, scores, shared = _cross_validated(job, job.learner, task.test, key_of)
         kept = np.ones_like(shared) if job.options.keep_shared else ~shared
-        macro_f1 = BinaryScores(labels[kept], scores[kept])()["macro_f1"] if kept.any() else None
-        reason = "without the shared texts, fewer than two classes are left" if macro_f1 is None else None
+        macro_f1 = BinaryScores(labels[kept], scores[kept])()["macro_f1"] if kept.sum() >= FEWEST_ROWS else None
+        reason = "without the shared texts, too few rows or one class only are left" if macro_f1 is None else None
         cell = {
             "test": task.name,
             "macro_f1": macro_f1,

@@ -202,7 +202,6 @@ def test_fish_raises_the_gradient_cosine_over_erm(tmp_path):
     fish, erm = (
         np.array([run(name, rate, seed) for seed in range(3)]) for name, rate in (("fish", 3.0), ("erm", 0.3))
     )
-    print(fish, erm)
     assert fish[:, 0].min() > erm[:, 0].max()
     assert fish[:, 1].mean() < erm[:, 1].mean()
 

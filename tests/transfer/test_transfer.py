@@ -120,7 +120,7 @@ def test_each_model_trains_once_across_shards_and_scores_each_text_once(sclfish,
 def test_encoders_alone_and_on_corpora_together_at_equal_size(sclfish, files, encoder, tmp_path):
     small = write_csv(tmp_path / "small.csv", toy_rows(200, ["small"], 5))
     (tmp_path / "r.yaml").write_text(
-        f"models:\n  tiny: {{model_name_or_path: {encoder}, learning_rate: 1e-2, max_steps: 30, bf16: false, save_strategy: 'no'}}\n"
+        f"models:\n  tiny: {{model_name_or_path: {encoder}, learning_rate: 5e-3, max_steps: 60, bf16: false, save_strategy: 'no'}}\n"
     )
     assert (
         sclfish(

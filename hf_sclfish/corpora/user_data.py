@@ -1,7 +1,6 @@
 """A user's labelled files as a `Dataset` under the shared schema, in memory that does not grow with them."""
 
 import hashlib
-import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -16,8 +15,6 @@ from ..files.labels import CLASS_NAMES, binary_labels
 from ..files.options import FileOptions
 from ..files.table import STDIN, expand
 from .schema import FEATURES, Row
-
-logger = logging.getLogger(__name__)
 
 USER_EDITION = "user"
 MAX_CLASSES = 100
@@ -57,15 +54,6 @@ def load_files(
         classes = {label: names.index(label) for label in counts}
     else:
         names, classes = list(CLASS_NAMES), binary_labels(counts, options, described)
-        for index, name in enumerate(names):
-            labels = sorted(label for label in counts if classes[label] == index)
-            logger.info(
-                "%s: %d %s rows, labelled %s.",
-                described,
-                sum(map(counts.__getitem__, labels)),
-                name,
-                listing(labels, 6),
-            )
     digest.update(repr((__version__, names, sorted(classes.items()))).encode())
 
     def examples() -> Iterator[dict[str, Any]]:

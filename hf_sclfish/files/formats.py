@@ -132,6 +132,8 @@ def read_json(stream: IO[bytes], name: str, options: FileOptions, skipped: Count
     content = stream.read(MAX_JSON_CHARACTERS + 1)
     if len(content) > MAX_JSON_CHARACTERS:
         raise InputError(f"{name} is past the limit of {MAX_JSON_CHARACTERS >> 20} MiB for JSON. Use JSON Lines.")
+    if not content.strip():
+        return [], iter(())
     try:
         document = json.loads(content.decode(options.encoding).removeprefix("\ufeff"))
     except json.JSONDecodeError as error:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ..errors import InputError
 from .columns import find_column, matching, require_column
 from .formats import Record
-from .labels import canonical
+from .labels import MISSING, canonical
 from .options import FileOptions
 from .table import as_text, open_table
 
@@ -36,7 +36,7 @@ def labelled_rows(source: str | Path, options: FileOptions, report: bool = True)
             platform = as_text(record.get(platform_column) if platform_column else table.platform).strip().casefold()
             if not text.strip():
                 table.skipped["rows without a text"] += 1
-            elif not label:
+            elif label in MISSING:
                 table.skipped["rows without a label"] += 1
             elif not platform:
                 raise InputError(f"{table.name}, row {number} has no {platform_column!r}. Fill it in.")

@@ -1,6 +1,8 @@
 """Deciding which of a file's or a model's labels mean abusive."""
 
+import logging
 import re
+from collections import Counter
 from collections.abc import Collection
 from contextlib import suppress
 
@@ -8,6 +10,10 @@ from ..errors import InputError, listing
 from .options import FileOptions
 from .table import as_text
 
+logger = logging.getLogger(__name__)
+
+# How spreadsheets, R and pandas write a missing label.
+MISSING = ("", "na", "n/a", "#n/a", "nan", "null")
 CLASS_NAMES = ("normal", "abusive")
 
 _ABUSIVE_WORDS = (
@@ -35,8 +41,17 @@ def means_abusive(label: str) -> bool | None:
     return True if word in _ABUSIVE else False if word in _NORMAL else None
 
 
-def binary_labels(labels: Collection[str], options: FileOptions, source: str) -> dict[str, int]:
-    """Maps each canonical label to 0 (normal) or 1 (abusive), or stops if that would be a guess."""
+def binary_labels(counts: Counter[str], options: FileOptions, source: str) -> dict[str, int]:
+    """Maps each canonical label to 0 (normal) or 1 (abusive) and logs how, or stops if that would be a guess."""
+    classes = _decided(counts, options, source)
+    for index, name in enumerate(CLASS_NAMES):
+        if labels := sorted(label for label in counts if classes[label] == index):
+            rows = sum(counts[label] for label in labels)
+            logger.info("%s: %d %s rows, labelled %s.", source, rows, name, listing(labels, 6))
+    return classes
+
+
+def _decided(labels: Collection[str], options: FileOptions, source: str) -> dict[str, int]:
     if options.abusive_labels and options.label_threshold is not None:
         raise InputError("Pass either --abusive_labels or --label_threshold, not both.")
     if options.abusive_labels:

@@ -1,5 +1,6 @@
 """Calibrating a model on a platform's labelled rows, and folding the result into its head."""
 
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -39,7 +40,7 @@ def calibrate(
     """Writes a copy of `model` to `output`, whose head gives the calibrated decision in stock `pipeline`."""
     require_unused(output)
     rows = [row for file in expand(source) for row in labelled_rows(file, file_options)]
-    classes = binary_labels({row.label for row in rows}, file_options, str(source))
+    classes = binary_labels(Counter(row.label for row in rows), file_options, str(source))
     labels = np.array([classes[row.label] for row in rows], dtype=int)
     normal, abusive = np.bincount(labels, minlength=2)
     if min(normal, abusive) < FEWEST_PER_CLASS:

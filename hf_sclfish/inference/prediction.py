@@ -1,5 +1,6 @@
 """Scoring texts and files."""
 
+import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import tee
@@ -17,6 +18,8 @@ from ..files.table import as_text, expand
 from ..files.writers import check_output, write_rows
 from .explanation import driving_words
 from .scorer import Scorer, ScoringOptions, chunks
+
+logger = logging.getLogger(__name__)
 
 
 def predict(
@@ -61,11 +64,14 @@ def predict_files(
         scorer = Scorer(model, scoring)
 
         def scored() -> Iterator[dict[str, Any]]:
-            ahead, behind = tee(rows)
+            (ahead, behind), empty = tee(rows), 0
             predictions = _predictions(scorer, (text for text, _ in ahead), explain)
-            for (_, record), result in tqdm(zip(behind, predictions, strict=True), unit=" rows", disable=None):
+            for (text, record), result in tqdm(zip(behind, predictions, strict=True), unit=" rows", disable=None):
                 counts[result["prediction"]] += 1
+                empty += not text.strip()
                 yield record | result | ({"words": " ".join(result["words"])} if explain else {})
+            if empty:
+                logger.warning("%d of %d rows have no text, and got the score 0.", empty, counts.total())
             if not counts:
                 raise InputError(f"{', '.join(map(str, sources))} has no rows to score.")
 

@@ -90,6 +90,7 @@ class ClassifierTrainer(PublishingTrainer):
             if train_dataset is not None:
                 train_dataset = self._take_training_set(train_dataset, eval_dataset, source)
             eval_dataset = self._encoded(eval_dataset, "validation")
+        self._training_set = train_dataset
         model = None if model_init else first
         super().__init__(
             model,

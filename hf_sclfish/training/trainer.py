@@ -90,6 +90,8 @@ class FishTrainer(ClassifierTrainer):
             raise InputError(
                 f"{args.algorithm} needs contrastive minibatches of at least 3 texts. Raise scl_batch_size."
             )
+        if self.train_dataset is not self._training_set:
+            raise InputError("train_dataset was replaced after the trainer was made. Make a new FishTrainer.")
         self._sampler = DomainSampler(self._domains.of_row, column(self.train_dataset, "labels"), args)
         self._steps, self._pending = None, list[Sequence[Rows]]()
         self.pop_callback(_EpochCallback)

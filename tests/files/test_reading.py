@@ -162,7 +162,7 @@ def test_an_archive_past_the_limit_is_refused_before_it_is_unpacked(tmp_path, mo
 
 
 def test_every_dropped_row_is_counted(tmp_path, caplog):
-    assert len(load(tmp_path, "a.csv", "Title\ntext,label\na,1\n\n,0\nb,\nc,\n")) == 1
+    assert len(load(tmp_path, "a.csv", "Title\ntext,label\na,1\n\n,0\nb,\nc,N/A\n")) == 1
     assert "rows above the header: 1, empty rows: 1, rows without a text: 1, rows without a label: 2" in caplog.text
 
 

@@ -1,7 +1,7 @@
 """
 FishTrainer against the textbook loop and stock Trainer, on the same real texts, on a GPU if there is one.
 
-    python -m benchmarks.training_speed [--model google-bert/bert-base-uncased] [--attention_dropout 0.1]
+    python -m benchmarks.training_speed [--model google-bert/bert-base-uncased] [--attention_dropout 0]
 """
 
 import argparse
@@ -102,7 +102,7 @@ def measure(way: str, by_platform: list[Rows], options: Namespace) -> tuple[floa
     seconds = seconds_for(way, [rows[: BATCH * iterations] for rows in by_platform], options)
     return (
         seconds / iterations,
-        torch.cuda.max_memory_allocated() / 2** 20 if torch.cuda.is_available() else peak_megabytes(),
+        torch.cuda.max_memory_allocated() / 2**20 if torch.cuda.is_available() else peak_megabytes(),
     )
 
 
@@ -134,8 +134,10 @@ def measure_scales(texts: list[str], options: Namespace) -> dict[str, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="sentence-transformers/all-MiniLM-L6-v2")
-    parser.add_argument("--iterations", type=int, default=12)
-    parser.add_argument("--attention_dropout", type=float, default=0.0, help="On both sides.")
+    parser.add_argument("--iterations", type=int, default=10)
+    parser.add_argument(
+        "--attention_dropout", type=float, default=0.1, help="On both sides. 0.1 is what BERT ships with."
+    )
     parser.add_argument(
         "--fp32", action="store_true", help="On both sides. By default bf16 where the hardware has it."
     )

@@ -21,6 +21,7 @@ from ..results.calibration import Calibration
 from ..results.evaluation import MEANS, STATUSES, SUMMARY_FILE, Evaluation
 from ..results.figures import interval, percent
 from ..results.run import DataPart, RunRecord
+from ..results.summary import merged
 from .markdown import render
 
 logger = logging.getLogger(__name__)
@@ -92,6 +93,8 @@ def record_scores(folder: Path, summary: Evaluation) -> None:
     card = folder / CARD_FILE
     if card.is_file() and _SECTION.search(card.read_bytes().decode(errors="replace")):
         try:
+            if (folder / SUMMARY_FILE).is_file():
+                summary = merged(Evaluation.load(folder / SUMMARY_FILE), summary)
             summary.save(folder / SUMMARY_FILE)
             write_model_card(folder)
             logger.info("Refreshed the scores in %s.", card)

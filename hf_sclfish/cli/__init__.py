@@ -40,7 +40,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except (InputError, OSError) as error:
-        print(f"sclfish {command}: {' '.join(str(error).split())}", file=sys.stderr)
+        message = str(error)
+        if isinstance(error, OSError) and error.filename:
+            message = f"Cannot use {error.filename2 or error.filename}: {error.strerror}. Check the path."
+        print(f"sclfish {command}: {' '.join(message.split())}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print(f"sclfish {command}: interrupted.", file=sys.stderr)

@@ -17,7 +17,9 @@ def run(argv: Sequence[str]) -> None:
     grids, failures = run_benchmark(**vars(args))
     for grid in grids:
         print_table(grid.table("macro_f1"))
-    print("\n".join([LEGEND, *dict.fromkeys(note for grid in grids for note in grid.footnotes)]))
+        if grid.footnotes:
+            print("\n".join(grid.footnotes), end="\n\n")
+    print("\n".join([LEGEND, *dict.fromkeys(note for grid in grids for note in grid.notes)]))
     print(f"All metrics are in {args.output}, as tables.md, tables.csv and tables.tex.")
     if failures:
         raise InputError(

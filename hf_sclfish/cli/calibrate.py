@@ -1,5 +1,6 @@
 from collections.abc import Sequence
 
+from ..errors import InputError
 from ..files.options import FileOptions
 from ..inference.picking import pick_rows
 from ..inference.scorer import ScoringOptions
@@ -32,12 +33,14 @@ def run(argv: Sequence[str]) -> None:
     parser.add_flag(
         "confidence",
         type=float,
-        default=0.9,
         help="How sure the target must be (0.9). Without a target, the goal is macro-F1.",
     )
     parser.add_options(ScoringOptions)
     parser.add_options(FileOptions)
     args = parser.parse_args(argv)
+    name = next((name for name in GOALS if getattr(args, name, None) is not None), "macro_f1")
+    if args.confidence is not None and name == "macro_f1":
+        raise InputError("--confidence needs a target. Add --precision, --recall or --false_alarm_rate.")
     options = options_from(args, FileOptions), options_from(args, ScoringOptions)
     if args.pick is not None:
         pick_rows(args.model, args.file, args.output, args.pick, *options)
@@ -48,10 +51,8 @@ def run(argv: Sequence[str]) -> None:
 
     from ..inference.calibration import calibrate
 
-    name = next((name for name in GOALS if getattr(args, name, None) is not None), "macro_f1")
-    result = calibrate(
-        args.model, args.file, args.output, Goal(name, getattr(args, name, None), args.confidence), *options
-    )
+    goal = Goal(name, getattr(args, name, None), 0.9 if args.confidence is None else args.confidence)
+    result = calibrate(args.model, args.file, args.output, goal, *options)
     scores = {"before": result.default, "calibrated, cross-validated": result.cross_validated}
     table = Table(
         f"{result.rows} rows, {result.abusive_rows} abusive",

@@ -7,6 +7,7 @@ from ..files.options import FileOptions
 from ..files.table import expand
 from ..files.writers import refuse_to_replace
 from ..inference.scorer import ScoringOptions
+from ..results.evaluation import require_replaceable
 from .common import Parser, options_from, print_evaluation
 
 
@@ -33,6 +34,7 @@ def run(argv: Sequence[str]) -> None:
         if not args.output.endswith(".json"):
             raise InputError(f"--output {args.output} must end in .json.")
         refuse_to_replace(args.output, [file for source in args.test for file in expand(source)])
+        require_replaceable(args.output)
     tests = sampled(load_test_sets(args.test, args.data_dir, options_from(args, FileOptions)), args.max_rows)
     print_evaluation(
         evaluate_models(

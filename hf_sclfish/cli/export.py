@@ -15,7 +15,7 @@ def run(argv: Sequence[str]) -> None:
     parser.add_argument("model", help="A model's folder or a Hub id.")
     parser.add_flag("output", required=True, help="A new folder.")
     parser.add_flag("check_file", help=f"Also compare the scores on the first {CHECKED_ROWS} texts of this file.")
-    parser.add_options(ScoringOptions, without=("truncate", "window", "device"))
+    parser.add_options(ScoringOptions, without=("truncate", "window", "always_window", "device"))
     parser.add_options(FileOptions, without=LABEL_FLAGS)
     args = parser.parse_args(argv)
 

@@ -10,6 +10,7 @@ from datasets import Dataset, DatasetDict
 from ..errors import CorpusUnavailableError, InputError, listing
 from ..files.options import FileOptions
 from ..files.table import is_user_source
+from ..results.evaluation import SAMPLED_NOTE
 from .catalogue import WITHOUT_BUILDER, builders
 from .selections import SELECTIONS, add_note, pooled
 from .splits import capped, column, where
@@ -104,5 +105,5 @@ def sampled(sets: dict[str, Dataset], max_rows: int | None) -> dict[str, Dataset
     samples = {name: capped(dataset, max_rows) for name, dataset in sets.items()}
     for name, sample in samples.items():
         if len(sample) < len(sets[name]):
-            add_note(sample, f"Test sets of more than {max_rows:,} rows were sampled down to that.")
+            add_note(sample, f"Test sets of more than {max_rows:,} rows {SAMPLED_NOTE}")
     return samples

@@ -10,11 +10,13 @@ from datasets import ClassLabel, Dataset, Features
 
 from .. import __version__
 from ..errors import InputError, listing
+from ..files.columns import WEIGHT_COLUMN
 from ..files.labelled import labelled_rows
 from ..files.labels import CLASS_NAMES, binary_labels
 from ..files.options import FileOptions
 from ..files.table import STDIN, expand
 from .schema import FEATURES, Row
+from .selections import add_note
 
 USER_EDITION = "user"
 MAX_CLASSES = 100
@@ -36,8 +38,11 @@ def load_files(
     described = ", ".join(map(str, sources))
     counts: Counter[str] = Counter()
     digest = hashlib.blake2b(digest_size=16)
+    picked = set()
     for file in files:
         for row in labelled_rows(file, options):
+            if WEIGHT_COLUMN in row.record:
+                picked.add(Path(file).name)
             counts[row.label] += 1
             digest.update(repr((Path(file).stem, row.id, row.text, row.label, row.platform)).encode())
     if not counts:
@@ -64,4 +69,11 @@ def load_files(
                 yield example | {"label": classes[row.label]}
 
     features = Features(FEATURES | {"label": ClassLabel(names=names)})
-    return Dataset.from_generator(examples, features=features, fingerprint=digest.hexdigest())
+    dataset = Dataset.from_generator(examples, features=features, fingerprint=digest.hexdigest())
+    for name in sorted(picked):
+        add_note(
+            dataset,
+            f"{name} was picked by score, so it holds more abuse than its platform, and figures on it do not stand "
+            f"for that platform. Only `sclfish calibrate` applies its {WEIGHT_COLUMN}.",
+        )
+    return dataset

@@ -1,6 +1,7 @@
 """Scoring models on test sets, and writing the result."""
 
 import hashlib
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -11,19 +12,22 @@ from datasets import Dataset
 from tqdm.auto import tqdm
 
 from ..cards.model import record_scores
+from ..corpora.catalogue import catalogue
 from ..corpora.overlap import texts_of
 from ..corpora.selections import notes_of
 from ..corpora.splits import column
-from ..errors import InputError
+from ..errors import InputError, listing
 from ..files.atomic import write_json
 from ..inference.head import Head
 from ..inference.scorer import Scorer, ScoringOptions, locate, read_config
-from ..results.evaluation import Evaluation, ModelResult, SetInfo, samples_path
+from ..results.evaluation import MEANS, Evaluation, ModelResult, SetInfo, samples_path
 from ..results.run import RunRecord, public_name
 from ..results.versioned import stamped
 from .analyses import analyse, draw_samples, under_evasion
 from .bootstrap import add_statistics
 from .status import status_of
+
+logger = logging.getLogger(__name__)
 
 SCORE_DIGITS = 7
 
@@ -57,7 +61,7 @@ def evaluate_models(
     # A wrong path or label is found before any long work.
     scoring_of = {name: _scoring_for(model, scoring, len(named)) for name, model in named.items()}
     settings = {"resamples": options.resamples, "confidence": 0.95} | {
-        key: value for key, value in asdict(scoring).items() if key in ("truncate", "window")
+        key: value for key, value in asdict(scoring).items() if key in ("truncate", "window", "always_window")
     }
     result = Evaluation(settings, [_describe(name, dataset) for name, dataset in tests.items()], [])
     samples: dict[str, dict[str, Any]] = {name: {} for name in named}
@@ -65,11 +69,22 @@ def evaluate_models(
         scorer = Scorer(model, scoring_of[name])
         head, record = scorer.head, RunRecord.of_model(scorer.source)
         result.models.append(ModelResult(name, head.threshold, head.abusive_labels, record, {}))
+        if record and options.seen_platforms:
+            logger.warning("%s recorded what it trained on, so --seen_platforms does not apply to it.", name)
         for info, dataset in zip(result.sets, tests.values(), strict=True):
             texts = list(texts_of(dataset))
             progress = tqdm(texts, desc=f"{name} on {info.name}", unit=" rows", disable=None, leave=False)
             scores = scorer(progress).round(SCORE_DIGITS)
             status = status_of(info, record, head.calibration, () if record else options.seen_platforms or ())
+            is_a_file = not set(info.corpora) <= catalogue().keys()
+            if head.calibration and is_a_file and status in MEANS["unseen"]:
+                logger.warning(
+                    "%s was calibrated on %s, and %r counts as another platform by its name alone. If it is the same, "
+                    "give it that name in a `platform` column.",
+                    name,
+                    listing(head.calibration.platforms),
+                    info.name,
+                )
             result.models[-1].sets[info.name] = of_set = analyse(dataset, scores, head.threshold, status)
             if options.evasion:
                 of_set.evasion = under_evasion(scorer, texts, np.array(info.labels), scores)

@@ -16,7 +16,7 @@ from ..evaluation.protocol import EvaluationOptions, evaluate_models, save_with_
 from ..files.options import FileOptions
 from ..inference.scorer import ScoringOptions
 from ..metrics.cross_platform.scores import BinaryScores
-from ..results.evaluation import Evaluation, read_samples
+from ..results.evaluation import BENCHMARK_RESULT, Evaluation, read_samples
 from ..results.lines import read_lines, run_once
 from ..training.checkpoints import checkpoints_in
 from .data import load_run_data
@@ -26,7 +26,6 @@ from .tables import Grid, grids_of, write_tables
 from .train import train_in_own_folder
 
 LINE = "benchmark_run"
-RESULT_FILE = "result.json"
 
 
 def run_benchmark(
@@ -108,7 +107,9 @@ def _merge_results(jobs: list[Job], folder: Path) -> None:
     merged = replace(first, models=[model for result in results.values() for model in result.models])
     add_statistics(merged)
     save_with_samples(
-        merged, {name: each for path in results for name, each in read_samples(path).items()}, folder / RESULT_FILE
+        merged,
+        {name: each for path in results for name, each in read_samples(path).items()},
+        folder / BENCHMARK_RESULT,
     )
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
+from ..corpora.loading import load_test_sets, names_a_corpus
 from ..corpora.splits import column
 from ..errors import InputError, listing
 from ..files.options import FileOptions
@@ -82,7 +83,9 @@ def read_plan(path: str | Path) -> Plan:
     }
     for name, kind in kinds.items():
         if not isinstance(getattr(plan, name), kind):
-            raise InputError(f"{path}: `{name}` must be a {'mapping' if kind is dict else 'list, such as [a, b]'}.")
+            raise InputError(
+                f"{path}: `{name}` must be a {'mapping' if kind is dict else 'list, in square brackets'}."
+            )
     if plan.selection not in SELECTIONS:
         raise InputError(f"{path}: `selection` is {plan.selection!r}. Choose from {', '.join(SELECTIONS)}.")
     if any(not isinstance(entry, dict) or "model" not in entry for entry in plan.published.values()):
@@ -122,6 +125,7 @@ def jobs_of(plan: Plan, source: str | Path, data_dir: str | None) -> list[Job]:
         raise InputError(f"{source} has nothing to test on. Add `test_corpora` or `test_file` under `train`.")
     else:
         shared["test_corpora"] = [*(shared.get("test_corpora") or []), *plan.in_platform]
+        plan.in_platform = _names_of_in_platform(plan.in_platform, settings(shared))
 
     systems = plan.algorithms if isinstance(plan.algorithms, dict) else dict.fromkeys(plan.algorithms)
     jobs = [
@@ -160,6 +164,22 @@ def jobs_of(plan: Plan, source: str | Path, data_dir: str | None) -> list[Job]:
                     )
                 )
     return jobs
+
+
+def _names_of_in_platform(sources: list[str], settings: Settings) -> list[str]:
+    """A file's sets are named after its platforms. Reading all test files finds a bad one before any run."""
+    options = FileOptions(**pick(settings, FileOptions))
+    files = [
+        each
+        for each in (*settings.get("test_corpora", []), *settings.get("test_file", []))
+        if not names_a_corpus(each)
+    ]
+    load_test_sets(files, None, options)
+    return [
+        name
+        for source in sources
+        for name in ([source] if names_a_corpus(source) else load_test_sets([source], None, options))
+    ]
 
 
 def shard_of(jobs: list[Job], shard: str) -> list[Job]:

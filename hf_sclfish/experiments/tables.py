@@ -9,6 +9,7 @@ from typing import Any
 import pyarrow as pa
 
 from ..cards import markdown
+from ..corpora.loading import names_a_corpus
 from ..files.atomic import write_text
 from ..files.writers import write_rows
 from ..results.evaluation import MEAN_TITLES, MEANS
@@ -77,7 +78,7 @@ class Grid:
 
     @property
     def footnotes(self) -> list[str]:
-        return [f"[{number}] {reason.rstrip('.')}." for number, reason in enumerate(self.reasons, 1)] + self.notes
+        return [f"[{number}] {reason.rstrip('.')}." for number, reason in enumerate(self.reasons, 1)]
 
 
 def grids_of(plan: Plan, jobs: list[Job], lines: dict[str, dict[str, Any]]) -> list[Grid]:
@@ -85,7 +86,11 @@ def grids_of(plan: Plan, jobs: list[Job], lines: dict[str, dict[str, Any]]) -> l
     for name, (title, part) in _TABLES.items():
         members = [job for job in jobs if (job.kind == "finetune") == (name == "table_3")]
         finished = [lines[job.key] for job in members if "sets" in lines.get(job.key, {})]
-        planned = [test for job in members for test in ([job.on] if job.on else job.settings.get("test_corpora", []))]
+        planned = [
+            test
+            for job in members
+            for test in ([job.on] if job.on else filter(names_a_corpus, job.settings.get("test_corpora", [])))
+        ]
         tests = dict.fromkeys([*planned, *(test for line in finished for test in line["sets"])])
         rows = [test for test in tests if name == "table_3" or (test in plan.in_platform) == (name == "table_7")]
         systems = {job.system: [each for each in members if each.system == job.system] for job in members}
@@ -148,8 +153,8 @@ def write_tables(grids: list[Grid], folder: Path) -> None:
     for grid in grids:
         for table in map(grid.table, reversed(METRICS)):
             page += [f"## {table.title}", markdown.table(table.header, table.rows, table.left)]
-            latex.append(_latex(table, grid.footnotes[: len(grid.reasons)]))
-        page.append("\n".join(f"- {markdown.escape(note)}" for note in grid.footnotes))
+            latex.append(_latex(table, grid.footnotes))
+        page.append("\n".join(f"- {markdown.escape(note)}" for note in grid.footnotes + grid.notes))
     write_text(folder / "tables.md", "\n\n".join(filter(None, page)) + "\n")
     write_text(folder / "tables.tex", "\n\n".join(latex) + "\n")
     records = [

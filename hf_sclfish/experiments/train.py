@@ -15,7 +15,7 @@ from ..errors import InputError
 from ..evaluation.protocol import EvaluationOptions, evaluate_models
 from ..files.options import FileOptions
 from ..inference.scorer import ScoringOptions
-from ..results.evaluation import Evaluation
+from ..results.evaluation import TRAINING_RESULT, Evaluation
 from ..results.run import public_name
 from ..training import checkpoints
 from ..training.config import FishConfig
@@ -27,7 +27,6 @@ from .recipe import ScriptArguments, Settings, pick
 logger = logging.getLogger(__name__)
 
 EVALUATIONS_PER_RUN = 4
-RESULT_FILE = "evaluation.json"
 
 
 def run_training(settings: Settings) -> Evaluation | None:
@@ -46,7 +45,7 @@ def run_training(settings: Settings) -> Evaluation | None:
         # The saved folder is scored, so these are the scores that its users get.
         folder = Path(trainer.args.output_dir)
         scoring = ScoringOptions(device=str(trainer.args.device))
-        result = evaluate_models([folder], data.tests, folder / RESULT_FILE, EvaluationOptions(), scoring)
+        result = evaluate_models([folder], data.tests, folder / TRAINING_RESULT, EvaluationOptions(), scoring)
         if trainer.args.push_to_hub:
             trainer._push_saved_model("Add the test scores")
     logger.info("Saved the model to %s.", trainer.args.output_dir)

@@ -18,6 +18,8 @@ USUAL_NAMES = {
     "platform": ("platform", "domain", "site", "source"),
     "id": ("id",),
 }
+# `calibrate --pick` writes it.
+WEIGHT_COLUMN = "sampling_weight"
 
 
 def fold(name: object) -> str:

@@ -3,7 +3,6 @@
 import logging
 import re
 from collections import Counter
-from collections.abc import Collection
 from contextlib import suppress
 
 from ..errors import InputError, listing
@@ -51,7 +50,7 @@ def binary_labels(counts: Counter[str], options: FileOptions, source: str) -> di
     return classes
 
 
-def _decided(labels: Collection[str], options: FileOptions, source: str) -> dict[str, int]:
+def _decided(labels: Counter[str], options: FileOptions, source: str) -> dict[str, int]:
     if options.abusive_labels and options.label_threshold is not None:
         raise InputError("Pass either --abusive_labels or --label_threshold, not both.")
     if options.abusive_labels:
@@ -73,7 +72,8 @@ def _decided(labels: Collection[str], options: FileOptions, source: str) -> dict
     if unclear:
         raise InputError(
             f"{source}: it is unclear whether {listing(unclear)} means abusive. Of its labels "
-            f"({listing(sorted(labels))}), name those that do with --abusive_labels."
+            f"({listing(sorted(labels))}), name those that do with --abusive_labels. If that is a slip, mend it in "
+            f"the file: {sum(labels[label] for label in unclear):,} of {labels.total():,} rows have it."
         )
     return {label: int(bool(means_abusive(label))) for label in labels}
 

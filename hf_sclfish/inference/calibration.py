@@ -5,13 +5,14 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from scipy.stats import mannwhitneyu
 from sklearn.model_selection import StratifiedKFold
 from tqdm.auto import tqdm
 from transformers import PreTrainedModel
 
 from ..errors import InputError
 from ..files.atomic import new_folder, require_unused
-from ..files.columns import matching
+from ..files.columns import WEIGHT_COLUMN, matching
 from ..files.labelled import LabelledRow, labelled_rows
 from ..files.labels import as_number, binary_labels
 from ..files.options import FileOptions
@@ -20,13 +21,13 @@ from ..metrics.cross_platform.scores import BinaryScores, Scores
 from ..results.calibration import CALIBRATION_KEY, Calibration
 from .folders import carry_over
 from .head import Head
-from .picking import WEIGHT_COLUMN
 from .scorer import Scorer, ScoringOptions
 from .thresholds import Goal, Labelled, choose_cut, fit_line
 from .torch_backend import TorchBackend, load_trained
 
 FOLDS, REPEATS, RESAMPLES = 10, 5, 1000
 FEWEST_PER_CLASS = 3
+SWAPPED_P = 0.01
 
 
 def calibrate(
@@ -55,6 +56,11 @@ def calibrate(
     head = scorer.head
     texts = tqdm([row.text for row in rows], unit=" rows", disable=None, leave=False)
     data = Labelled(scorer.log_odds(texts, head.margin) + head.shift, labels, weights)
+    if mannwhitneyu(data.log_odds[labels == 1], data.log_odds[labels == 0], alternative="less").pvalue < SWAPPED_P:
+        raise InputError(
+            f"The model scores the normal rows of {source} above its abusive ones, so one side's labels seem swapped. "
+            "Check them, or say which mean abusive with --abusive_labels or --abusive_model_labels."
+        )
 
     slope, intercept = fit_line(data)
     cut = choose_cut(data, goal, head.shift)

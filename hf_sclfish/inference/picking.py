@@ -8,13 +8,13 @@ import pyarrow as pa
 from tqdm.auto import tqdm
 
 from ..errors import InputError
+from ..files.columns import WEIGHT_COLUMN
 from ..files.extended import open_extended
 from ..files.options import FileOptions
 from ..files.table import expand
 from ..files.writers import check_output, write_rows
 from .scorer import Scorer, ScoringOptions
 
-WEIGHT_COLUMN = "sampling_weight"
 # Only a random part of a large export is scored.
 POOL_PER_PICK = 50
 

@@ -36,7 +36,7 @@ def predict(
         explain (`bool`):
             Whether to add `words`, the words that raised each score most.
         **options:
-            `abusive_model_labels`, `truncate`, `window` and `device`, as the flags of `sclfish predict`.
+            `abusive_model_labels`, `truncate`, `window`, `always_window` and `device`, as the flags of `sclfish predict`.
 
     Returns:
         For each text, a dict with `score` (the probability of abusive) and `prediction` (`"normal"` or `"abusive"`).

@@ -38,6 +38,10 @@ class ScoringOptions:
         default=128,
         metadata={"help": "Tokens per window of a text that is too long. A line is lost in a long window."},
     )
+    always_window: bool = field(
+        default=False,
+        metadata={"help": "Use windows for every text that is longer than one, even if it fits the model."},
+    )
     device: str | None = field(
         default=None, metadata={"help": "Such as cpu or cuda:1. By default a GPU, if there is one."}
     )
@@ -55,6 +59,8 @@ class Scorer:
         self.options = options = options or ScoringOptions()
         if options.window < 16:
             raise InputError(f"--window is {options.window}. It must be 16 tokens or more.")
+        if options.truncate and options.always_window:
+            raise InputError("Pass either --truncate or --always_window, not both.")
         self.source, exported = locate(model)
         self.head = Head(read_config(self.source), options.abusive_model_labels)
         self.backend: Backend
@@ -91,6 +97,8 @@ class Scorer:
 
     def _windows(self, ids: list[int]) -> list[list[int]]:
         longest = self.backend.longest
+        if self.options.always_window:
+            longest = min(longest, self.options.window)
         if len(ids) <= longest:
             return [ids]
         end = len(ids) - self._closing

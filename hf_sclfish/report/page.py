@@ -16,7 +16,7 @@ from ..errors import InputError
 from ..files.atomic import staged, write_text
 from ..metrics.hatecheck.breakdown import NOTE
 from ..results import tables
-from ..results.evaluation import STATUSES, Evaluation, ModelResult, read_samples
+from ..results.evaluation import BENCHMARK_RESULT, STATUSES, TRAINING_RESULT, Evaluation, ModelResult, read_samples
 from ..results.matrix import MATRIX_FILE, Matrix
 from .matrix_plots import heatmaps, intra_dataset
 from .plots import STYLE, Plot, overview, plots_of
@@ -39,6 +39,8 @@ def write_report(
         return {"caption": plot.caption, "png": base64.b64encode(plot.rendered("png")).decode()}
 
     is_matrix = Path(result).name == MATRIX_FILE or Path(result, MATRIX_FILE).is_file()
+    inside = (path for name in (BENCHMARK_RESULT, TRAINING_RESULT) if (path := Path(result, name)).is_file())
+    result = result if is_matrix else next(inside, result)
     with matplotlib.rc_context(STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # A name in a script that the font lacks.
         values = _of_matrix(result, embed) if is_matrix else _of_evaluation(result, embed)

@@ -4,12 +4,17 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from ..errors import InputError
 from ..files.atomic import write_json
 from .run import RunRecord
 from .versioned import read_stamped, stamped
 
 # In a model's folder: the figures that its card shows, without any row.
 SUMMARY_FILE = "evaluation_summary.json"
+
+# What `sclfish benchmark` and `sclfish train` name their result in their folders.
+BENCHMARK_RESULT, TRAINING_RESULT = "result.json", "evaluation.json"
+SAMPLED_NOTE = "were sampled down to that."
 
 # A value and the ends of its interval, or None where the metric is undefined.
 Estimate = list[float | None] | None
@@ -127,6 +132,15 @@ class Evaluation:
             models.append(ModelResult(**(model | {"record": record, "sets": sets})))
         comparisons = [Comparison(**each) for each in content["comparisons"]]
         return cls(content["settings"], [SetInfo(**each) for each in content["sets"]], models, comparisons)
+
+
+def require_replaceable(path: str | Path) -> None:
+    """Only an earlier result may be written over."""
+    if Path(path).exists():
+        try:
+            read_stamped("evaluation", path)
+        except InputError:
+            raise InputError(f"{path} exists and is not an earlier result. Choose another --output.") from None
 
 
 def samples_path(result: str | Path) -> Path:

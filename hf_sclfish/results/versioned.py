@@ -34,6 +34,9 @@ def unstamped(kind: str, document: Any, source: object) -> dict[str, Any]:
 
 
 def read_stamped(kind: str, path: str | Path) -> dict[str, Any]:
+    if not Path(path).is_file():
+        cause = "is a folder without a result in it" if Path(path).is_dir() else "does not exist"
+        raise InputError(f"{path} {cause}. Check the path.")
     try:
         document = json.loads(Path(path).read_bytes())
     except ValueError as error:

@@ -48,7 +48,7 @@ def apply_gradients(optimizer: Optimizer, scaler: Any, max_norm: float | None) -
     if scaler is not None:
         scaler.unscale_(optimizer)
     parameters = [p for group in optimizer.param_groups for p in group["params"] if p.grad is not None]
-    norm = torch.nn.utils.get_total_norm([p.grad for p in parameters], foreach=parameters[0].device.type != "mps")
+    norm = _total_norm([p.grad for p in parameters])
     fused = scaler is None and optimizer.defaults.get("fused")
     if max_norm and fused and norm.dtype == torch.float32:
         # The fused kernel divides by this as it reads each gradient, which saves a pass over them.
@@ -68,6 +68,14 @@ def apply_gradients(optimizer: Optimizer, scaler: Any, max_norm: float | None) -
         vars(optimizer).pop(name, None)
     optimizer.zero_grad()
     return norm
+
+
+def _total_norm(gradients: list[torch.Tensor]) -> torch.Tensor:
+    first = gradients[0]
+    if first.device.type == "cpu" and all(each.dtype == torch.float32 for each in gradients):
+        # Torch's norm runs on one thread there, and a dot product on all.
+        return torch.stack([each.flatten().dot(each.flatten()) for each in gradients]).sum().sqrt()
+    return torch.nn.utils.get_total_norm(gradients, foreach=first.device.type != "mps")
 
 
 class Snapshot:

@@ -11,7 +11,7 @@ from ..errors import InputError, listing
 from ..files.columns import find_column
 from ..files.options import FileOptions
 from ..files.table import open_table
-from ..inference.scorer import read_config
+from ..inference.scorer import locate, read_config
 from ..results.run import RunRecord
 from .features import Features, features_of, vocabulary, vocabulary_shares
 from .learners import family_of
@@ -44,8 +44,9 @@ def estimate_transfer(
 ) -> Estimate:
     """`model` is a family or a checkpoint. One that we trained knows its own corpora and its validation score."""
     is_family = model in FAMILIES and not Path(model).exists()
-    family = model if is_family else family_of(read_config(model).get("model_type", ""))
-    if record := None if is_family else RunRecord.of_model(model):
+    source = model if is_family else locate(model)[0]
+    family = model if is_family else family_of(read_config(source).get("model_type", ""))
+    if record := None if is_family else RunRecord.of_model(source):
         trained_on = trained_on or [
             *record.script_arguments.get("train_corpora", []),
             *record.script_arguments.get("train_file", []),

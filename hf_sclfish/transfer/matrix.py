@@ -12,11 +12,11 @@ import pyarrow as pa
 from sklearn.model_selection import KFold
 
 from ..corpora.overlap import near_key
-from ..errors import InputError
+from ..errors import InputError, listing
 from ..files.writers import write_rows
 from ..metrics.cross_platform.scores import BinaryScores
 from ..results.lines import read_lines, run_once, shard_slice
-from ..results.matrix import Cell, Matrix, Source
+from ..results.matrix import MATRIX_FILE, Cell, Matrix, Source
 from .features import vocabulary, vocabulary_shares
 from .learners import Svm
 from .plan import Job, Plan
@@ -30,6 +30,7 @@ LINE = "transfer_run"
 def run_matrix(plan: Plan, output: str | Path, shard: str = "1/1", tables_only: bool = False) -> Matrix:
     """Runs what this shard still lacks, and writes `matrix.json` and `matrix.csv` from all lines in `output`."""
     folder, own = Path(output), plan.jobs[shard_slice(shard)]
+    _refuse_to_lose_rows(plan, [] if tables_only else own, folder)
     for name, reason in plan.skipped.items():
         logger.warning("Skipping %s: %s.", name, reason)
     # Tasks of one corpus share their texts, and every job meets them again.
@@ -62,6 +63,19 @@ def run_matrix(plan: Plan, output: str | Path, shard: str = "1/1", tables_only: 
     rows = ({name: getattr(cell, name) for name in columns} for cell in cells)
     write_rows(folder / "matrix.csv", pa.schema(dict.fromkeys(columns, pa.string())), rows)
     return matrix
+
+
+def _refuse_to_lose_rows(plan: Plan, to_run: list[Job], folder: Path) -> None:
+    if not (folder / MATRIX_FILE).is_file():
+        return
+    done = {key for key, line in read_lines(folder, LINE).items() if "error" not in line}
+    kept = {(job.model, job.train) for job in [*to_run, *(job for job in plan.jobs if job.key in done)]}
+    earlier = [(source.model, source.train) for source in Matrix.load(folder).sources]
+    if lost := [f"{model} on {train}" for model, train in earlier if (model, train) not in kept]:
+        raise InputError(
+            f"{folder} holds a matrix with rows that this command would drop ({listing(lost, 3)}). Give its tasks, "
+            "models and flags again, or choose another --output."
+        )
 
 
 def _run(job: Job, folder: Path, key_of: Any, words: dict[str, set[str]]) -> dict[str, Any]:

@@ -63,3 +63,11 @@ def test_a_newer_or_foreign_result_file_is_refused(tmp_path):
         (tmp_path / "r.json").write_text(json.dumps(content))
         with pytest.raises(InputError, match=message):
             Evaluation.load(tmp_path / "r.json")
+
+
+def test_only_an_earlier_result_is_written_over(sclfish, detector, tmp_path):
+    command = ["evaluate", detector, "--no_card", "--test", write_csv(tmp_path / "t.csv", toy_rows(20)), "--output"]
+    (tmp_path / "config.json").write_text("{}")
+    assert "not an earlier result" in sclfish(*command, tmp_path / "config.json")[2]
+    assert (tmp_path / "config.json").read_text() == "{}"
+    assert [sclfish(*command, tmp_path / "r.json")[0] for _ in range(2)] == [0, 0]

@@ -92,6 +92,16 @@ def test_a_killed_and_sharded_benchmark_runs_everything_once(sclfish, recipe, tm
     assert [model.name for model in Evaluation.load(out / "result.json").models] == ["erm", "fish"]
 
 
+def test_own_files_as_in_platform_sets_are_checked_before_any_run(sclfish, recipe, tmp_path):
+    path = recipe(algorithms=["erm"], in_platform=[str(tmp_path / "held_out.csv")])
+    assert "does not exist" in sclfish("benchmark", path, "--output", tmp_path / "out")[2]
+    assert not (tmp_path / "out").exists()
+    write_csv(tmp_path / "held_out.csv", toy_rows(60, "ab", seed=4))
+    assert sclfish("benchmark", path, "--output", tmp_path / "out")[0] == 0
+    assert [test for test, _ in cells(tmp_path / "out", "table_7")] == ["a", "b", "mean"]
+    assert sclfish("report", tmp_path / "out", "--output", tmp_path / "r.html")[0] == 0
+
+
 def test_leave_one_platform_out(sclfish, recipe, tmp_path):
     assert (
         sclfish("benchmark", recipe(algorithms=["fish"], selection="leave-one-out"), "--output", tmp_path / "out")[0]

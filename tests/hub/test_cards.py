@@ -1,6 +1,7 @@
 import re
 import shutil
 
+import pytest
 from datasets import concatenate_datasets
 from huggingface_hub import ModelCard
 from markdown_it import MarkdownIt
@@ -29,8 +30,8 @@ def test_figures_are_refreshed_and_the_users_prose_is_kept(sclfish, detector, tm
         .replace("license: unknown", "license: mit")
         .replace("<!-- sclfish:training -->", "Our own words.\n\n<!-- sclfish:training -->")
     )
-    for platform in ("first", "second"):
-        test = write_csv(tmp_path / "test.csv", toy_rows(40, [platform, "a"], seed=len(platform)))
+    for seed in (1, 2):
+        test = write_csv(tmp_path / "test.csv", toy_rows(40, ["second", "a"], seed=seed))
         assert sclfish("evaluate", model, "--test", test, "--output", tmp_path / "r.json")[0] == 0
 
     card, [scored] = ModelCard.load(path), Evaluation.load(tmp_path / "r.json").models
@@ -38,10 +39,7 @@ def test_figures_are_refreshed_and_the_users_prose_is_kept(sclfish, detector, tm
         (name, metric): estimate[0] for name, each in scored.sets.items() for metric, estimate in each.metrics.items()
     }
     assert {(each.dataset_name, each.metric_type): each.metric_value for each in card.data.eval_results} == expected
-    assert (
-        re.search(r"never saw.*\| second \|.*Platforms it saw.*\| a \| overlapping", card.text, re.S)
-        and "| first |" not in card.text
-    )
+    assert re.search(r"never saw.*\| second \|.*Platforms it saw.*\| a \| overlapping", card.text, re.S)
     assert card.text.count("Our own words.") == 1 and card.data.license == "mit"
 
     assert sclfish("calibrate", model, test, "--output", tmp_path / "new")[0] == 0
@@ -51,6 +49,28 @@ def test_figures_are_refreshed_and_the_users_prose_is_kept(sclfish, detector, tm
         and "## Results" not in calibrated.text
         and not calibrated.data.eval_results
     )
+
+
+def test_evaluations_add_up_on_the_card_and_a_sample_displaces_nothing(sclfish, detector, tmp_path):
+    model = shutil.copytree(detector, tmp_path / "model")
+    files = []
+    for name, every in {"first": 4, "second": 7}.items():
+        rows = [
+            row | {"label": row["label"] ^ (index % every == 0)} for index, row in enumerate(toy_rows(200, [name]))
+        ]
+        files.append(write_csv(tmp_path / f"{name}.csv", rows))
+        assert sclfish("evaluate", model, "--test", files[-1])[0] == 0
+    assert sclfish("evaluate", model, "--test", files[0], "--max_rows", 20)[0] == 0
+    assert sclfish("evaluate", model, "--test", *files, "--no_card", "--output", tmp_path / "both.json")[0] == 0
+
+    [gathered], [at_once] = (
+        Evaluation.load(path).models for path in (model / "evaluation_summary.json", tmp_path / "both.json")
+    )
+    assert {name: each.metrics for name, each in gathered.sets.items()} == {
+        name: each.metrics for name, each in at_once.sets.items()
+    }
+    assert gathered.means["unseen"]["macro_f1"] == pytest.approx(at_once.means["unseen"]["macro_f1"], abs=0.007)
+    assert re.search(r"\| first \| unseen \| 200 .*\| second \|", (model / "README.md").read_text(), re.S)
 
 
 def test_names_from_users_files_stay_text(sclfish, encoder, tmp_path):

@@ -68,6 +68,13 @@ def test_abuse_is_found_anywhere_in_a_long_text(detector, position):
     assert scores(detector, text, truncate=True) == pytest.approx([stock(detector, [text])[0]["abusive"]], abs=1e-5)
 
 
+def test_a_text_that_fits_is_cut_into_windows_on_request(detector):
+    words = ["the", "cat", "sat", "on", "a", "mat"] * 4 + ["you", "fool"]
+    parts = [" ".join(words[start : start + 14]) for start in (0, 10, 12)]
+    expected = max(each["abusive"] for each in stock(detector, parts))
+    assert scores(detector, " ".join(words), window=16, always_window=True) == pytest.approx([expected], abs=1e-6)
+
+
 def test_empty_text_is_normal(detector):
     assert list(predict(detector, ["", " \n", None])) == [{"score": 0.0, "prediction": "normal"}] * 3
 

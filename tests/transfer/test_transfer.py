@@ -114,6 +114,8 @@ def test_each_model_trains_once_across_shards_and_scores_each_text_once(sclfish,
     assert "Skipped svm on davidson-toxicity: not run yet" in sclfish(*command, "--shard", "1/2")[1]
     for shard in ("2/2", "1/1"):
         sclfish(*command, "--shard", shard)
+    for other in ([*command[:2], *command[3:]], [*command[:-1], 50, "--tables_only"]):
+        assert "would drop" in sclfish(*other)[2]
     assert scored == [(60, 36 + 36)] * 3 and len(cells(tmp_path / "out")) == 9
 
 

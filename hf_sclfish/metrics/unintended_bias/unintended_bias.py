@@ -36,7 +36,9 @@ class UnintendedBias(evaluate.Metric):
         return evaluate.MetricInfo(_DESCRIPTION, _CITATION, features, _INPUTS)
 
     def _enforce_nested_string_type(self, schema: Any, obj: Any) -> None:
-        """`evaluate` would refuse the None of a text that mentions no group."""
+        """`evaluate` would refuse the None of a text that mentions no group, and turn a list into a name."""
+        if isinstance(obj.get("groups") if isinstance(obj, dict) else obj, list | tuple | set):
+            raise ValueError("Give one group a text. For texts that mention several, compute each group by itself.")
 
     def _compute(
         self,

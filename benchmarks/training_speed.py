@@ -11,6 +11,7 @@ import logging
 import tempfile
 import time
 from argparse import Namespace
+from collections.abc import Sequence
 from typing import Any
 
 import datasets
@@ -63,7 +64,7 @@ def settings(options: Namespace, folder: str, **changes: Any) -> FishConfig:
     )
 
 
-def seconds_for(way: str, by_platform: list[Rows], options: Namespace) -> float:
+def seconds_for(way: str, by_platform: Sequence[Rows], options: Namespace) -> float:
     """One pass over the rows, from a fresh model. Loading and, except in the textbook loop, tokenizing are not timed."""
     tokenizer, watch = AutoTokenizer.from_pretrained(options.model), Stopwatch()
     model = AutoModelForSequenceClassification.from_pretrained(options.model)
@@ -92,7 +93,7 @@ def seconds_for(way: str, by_platform: list[Rows], options: Namespace) -> float:
     return watch.seconds
 
 
-def measure(way: str, by_platform: list[Rows], options: Namespace) -> tuple[float, float]:
+def measure(way: str, by_platform: Sequence[Rows], options: Namespace) -> tuple[float, float]:
     """Seconds per iteration and peak megabytes, after a warm-up on short texts."""
     quiet()
     # Padded to 512, every iteration costs the same.

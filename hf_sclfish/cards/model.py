@@ -139,7 +139,7 @@ def _metadata(
     }
     if theirs.get("license", "other") != "other":
         del ours["license_name"]
-    fields = {key: value for key, value in ours.items() if value} | theirs | {"sclfish_model": name}
+    fields: dict[str, Any] = {key: value for key, value in ours.items() if value} | theirs | {"sclfish_model": name}
     return ModelCardData(
         **fields,
         model_name=Path(name).name if result else None,

@@ -1,7 +1,7 @@
 """The chance that one model carries over to a user's file."""
 
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -58,7 +58,7 @@ def estimate_transfer(
     rows = Rows(
         [text for task in tasks for text in task.train.texts], np.concatenate([task.train.labels for task in tasks])
     )
-    train = {
+    train: dict[str, Any] = {
         key: "+".join(sorted({task.described()[key] for task in tasks})) for key in ("corpus", "category", "platform")
     }
     train |= {"size": len(rows.texts), "positive_share": rows.labels.mean()}

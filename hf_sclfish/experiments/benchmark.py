@@ -58,6 +58,8 @@ def _run(job: Job, folder: Path) -> dict[str, Any]:
         except CorpusUnavailableError as error:
             skipped[name] = str(error).partition(". ")[0]
     settings["test_corpora"] = [name for name in settings.get("test_corpora", []) if name not in skipped]
+    if job.on and skipped and not settings["test_corpora"]:
+        raise InputError(f"No test set is at hand: {'; '.join(skipped.values())}.")
     if job.parent:
         settings["model_name_or_path"] = str(_model_folder(job.parent, folder))
     script = ScriptArguments(**pick(settings, ScriptArguments))
@@ -76,7 +78,7 @@ def _run(job: Job, folder: Path) -> dict[str, Any]:
             "validation": trainer.state.best_metric,
         }
     scoring = ScoringOptions(settings.get("abusive_model_labels"))
-    measuring = EvaluationOptions(no_card=job.kind == "published")
+    measuring = EvaluationOptions(no_card=job.kind == "published", no_samples=job.on is not None)
     result = evaluate_models({job.system: model}, data.tests, _result_path(job, folder), measuring, scoring)
     [scored] = result.models
     line |= {"notes": result.notes, "sets": {}}

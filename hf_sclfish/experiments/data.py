@@ -31,8 +31,11 @@ def load_training_rows(script: ScriptArguments, options: FileOptions) -> Dataset
     return concatenate_datasets([capped(part, script.max_train_rows) for part in parts])
 
 
-def load_run_data(script: ScriptArguments, options: FileOptions, without_platform: str | None = None) -> RunData:
-    """With `without_platform`, that platform's training rows become the only test set."""
+def load_run_data(script: ScriptArguments, options: FileOptions, left_out: str | None = None) -> RunData:
+    """
+    With `left_out`, training leaves out the corpora of the test sets. If there are none, it leaves out the platform of
+    that name, whose rows become the test set.
+    """
     if script.keep_classes and (script.test_corpora or script.test_file):
         raise InputError(
             "Test scores are for normal against abusive. With --keep_classes, train without test sets and then run "
@@ -40,9 +43,12 @@ def load_run_data(script: ScriptArguments, options: FileOptions, without_platfor
         )
     train = load_training_rows(script, options)
     tests = load_test_sets([*script.test_corpora, *script.test_file], script.data_dir, options)
-    if without_platform is not None:
-        left_out = column(train, "platform") == without_platform
-        train, tests = where(train, ~left_out), {without_platform: where(train, left_out)}
+    if left_out is not None and tests:
+        corpora = {corpus for test in tests.values() for corpus in column(test, "corpus")}
+        train = where(train, ~np.isin(column(train, "corpus"), list(corpora)))
+    elif left_out is not None:
+        is_test = column(train, "platform") == left_out
+        train, tests = where(train, ~is_test), {left_out: where(train, is_test)}
     train, tests = drop_shared(train, tests.values(), "test"), sampled(tests, script.max_eval_rows)
 
     parts = [load_labelled(name, "validation", script.data_dir, options) for name in script.validation_corpora]

@@ -31,6 +31,7 @@ class Plan:
         train: The keys of `sclfish train` that all runs share. Its `recipe` names a training recipe to start from.
         algorithms: Names, or for each system's name the keys that it overrides.
         selection: What the checkpoint is chosen on, or `leave-one-out` to test on each training platform in turn.
+        folds: For `leave-one-out`, lists of test corpora. A fold's runs train without those corpora.
         in_platform: The test sets of Table 7.
         published: For each name, the `model` to score and perhaps its `abusive_model_labels`.
         finetune: Table 3, as `corpora`, `start_from` (names of systems, `base` or Hub ids) and `train`.
@@ -40,6 +41,7 @@ class Plan:
     algorithms: Any = ALGORITHMS
     seeds: list[int] = field(default_factory=lambda: [0])
     selection: str = "in-platform"
+    folds: list[list[str]] = field(default_factory=list)
     in_platform: list[str] = field(default_factory=list)
     published: dict[str, dict[str, Any]] = field(default_factory=dict)
     finetune: dict[str, Any] = field(default_factory=dict)
@@ -47,7 +49,10 @@ class Plan:
 
 @dataclass
 class Job:
-    """`kind` is `train`, `published` or `finetune`. `on` is the left-out platform, or the corpus to fine-tune on."""
+    """
+    `kind` is `train`, `published` or `finetune`. `on` is the left-out platform, the left-out corpora of a fold joined
+    by `+`, or the corpus to fine-tune on.
+    """
 
     kind: str
     system: str
@@ -55,6 +60,12 @@ class Job:
     settings: Settings
     on: str | None = None
     parent: "Job | None" = None
+
+    @property
+    def tests(self) -> list[str]:
+        """The test sets whose names are known before the run."""
+        named = list(filter(names_a_corpus, self.settings.get("test_corpora", [])))
+        return named or ([self.on] if self.on else [])
 
     @property
     def key(self) -> str:
@@ -77,6 +88,7 @@ def read_plan(path: str | Path) -> Plan:
     kinds = {
         "algorithms": list | tuple | dict,
         "seeds": list,
+        "folds": list,
         "in_platform": list,
         "published": dict,
         "finetune": dict,
@@ -88,6 +100,10 @@ def read_plan(path: str | Path) -> Plan:
             )
     if plan.selection not in SELECTIONS:
         raise InputError(f"{path}: `selection` is {plan.selection!r}. Choose from {', '.join(SELECTIONS)}.")
+    if plan.folds and plan.selection != "leave-one-out":
+        raise InputError(f"{path}: `folds` needs `selection: leave-one-out`.")
+    if not all(isinstance(fold, list) and fold and all(map(names_a_corpus, map(str, fold))) for fold in plan.folds):
+        raise InputError(f"{path}: each of `folds` must be a list of corpora, as in `folds: [[olid, trac], [fox]]`.")
     if any(not isinstance(entry, dict) or "model" not in entry for entry in plan.published.values()):
         raise InputError(f"{path}: each entry of `published` needs a `model`, as in `NAME: {{model: OWNER/MODEL}}`.")
     if base := plan.train.pop("recipe", None):
@@ -113,14 +129,16 @@ def jobs_of(plan: Plan, source: str | Path, data_dir: str | None) -> list[Job]:
         raise InputError(
             f"{source}: `selection: validation` needs `validation_corpora` or `validation_file` under `train`."
         )
-    folds: list[str | None] = [None]
-    if plan.selection == "leave-one-out":
+    folds: dict[str | None, Settings] = {None: {}}
+    if plan.folds:
+        folds = {"+".join(fold): {"test_corpora": fold, "test_file": None} for fold in plan.folds}
+    elif plan.selection == "leave-one-out":
         shared |= {"test_corpora": None, "test_file": None}
         common = settings(shared)
         rows = load_training_rows(
             ScriptArguments(**pick(common, ScriptArguments)), FileOptions(**pick(common, FileOptions))
         )
-        folds = sorted(set(column(rows, "platform")))
+        folds = {platform: {} for platform in sorted(set(column(rows, "platform")))}
     elif not (shared.get("test_corpora") or shared.get("test_file")):
         raise InputError(f"{source} has nothing to test on. Add `test_corpora` or `test_file` under `train`.")
     else:
@@ -129,16 +147,18 @@ def jobs_of(plan: Plan, source: str | Path, data_dir: str | None) -> list[Job]:
 
     systems = plan.algorithms if isinstance(plan.algorithms, dict) else dict.fromkeys(plan.algorithms)
     jobs = [
-        Job("train", name, seed, settings(shared, {"algorithm": name}, overrides or {}, {"seed": seed}), fold)
+        Job("train", name, seed, settings(shared, {"algorithm": name}, overrides or {}, tests, {"seed": seed}), fold)
         for seed in plan.seeds
-        for fold in folds
+        for fold, tests in folds.items()
         for name, overrides in systems.items()
     ]
     for name, entry in plan.published.items():
         labels = {"abusive_model_labels": entry.get("abusive_model_labels")}
         jobs += [
-            Job("published", name, None, settings(shared, {"model_name_or_path": entry["model"]}) | labels, fold)
-            for fold in folds
+            Job(
+                "published", name, None, settings(shared, {"model_name_or_path": entry["model"]}, tests) | labels, fold
+            )
+            for fold, tests in folds.items()
         ]
     trained = {(job.system, job.seed): job for job in jobs if job.kind == "train" and job.on is None}
     starts = plan.finetune.get("start_from", [BASE])

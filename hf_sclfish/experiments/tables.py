@@ -9,7 +9,6 @@ from typing import Any
 import pyarrow as pa
 
 from ..cards import markdown
-from ..corpora.loading import names_a_corpus
 from ..files.atomic import write_text
 from ..files.writers import write_rows
 from ..results.evaluation import MEAN_TITLES, MEANS
@@ -86,11 +85,7 @@ def grids_of(plan: Plan, jobs: list[Job], lines: dict[str, dict[str, Any]]) -> l
     for name, (title, part) in _TABLES.items():
         members = [job for job in jobs if (job.kind == "finetune") == (name == "table_3")]
         finished = [lines[job.key] for job in members if "sets" in lines.get(job.key, {})]
-        planned = [
-            test
-            for job in members
-            for test in ([job.on] if job.on else filter(names_a_corpus, job.settings.get("test_corpora", [])))
-        ]
+        planned = [test for job in members for test in job.tests]
         tests = dict.fromkeys([*planned, *(test for line in finished for test in line["sets"])])
         rows = [test for test in tests if name == "table_3" or (test in plan.in_platform) == (name == "table_7")]
         systems = {job.system: [each for each in members if each.system == job.system] for job in members}
@@ -122,7 +117,7 @@ def grids_of(plan: Plan, jobs: list[Job], lines: dict[str, dict[str, Any]]) -> l
 
 
 def _cell(jobs: list[Job], lines: dict[str, dict[str, Any]], row: str, part: str, metric: str) -> Cell:
-    cell, jobs = Cell(), [job for job in jobs if job.on in (None, row)]
+    cell, jobs = Cell(), [job for job in jobs if job.on is None or row in job.tests]
     for job in jobs:
         line = lines.get(job.key, {"error": "Not run yet"})
         scores = line.get("sets", {}).get(row)

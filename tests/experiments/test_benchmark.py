@@ -113,6 +113,17 @@ def test_leave_one_platform_out(sclfish, recipe, tmp_path):
     assert [test for test, _ in cells(tmp_path / "out")][:3] == ["a", "b", "c"]
 
 
+def test_a_fold_trains_without_its_corpora(sclfish, recipe, tmp_path):
+    changes = {"algorithms": {"erm": {"train_corpora": ["davidson", "waseem"]}}, "folds": [["davidson"], ["waseem"]]}
+    assert "needs `selection: leave-one-out`" in sclfish("benchmark", recipe(**changes), "--output", tmp_path / "o")[2]
+    assert sclfish("benchmark", recipe(**changes, selection="leave-one-out"), "--output", tmp_path / "o")[0] == 0
+    for line, other in zip(lines(tmp_path / "o"), ["waseem", "davidson"], strict=True):
+        record = RunRecord.find(tmp_path / "o/models" / line["key"])
+        assert {part.corpus for part in record.train + record.validation} & {"davidson", "waseem"} == {other}
+        assert list(line["sets"]) == [line["on"]]
+    assert [test for test, _ in cells(tmp_path / "o")][:2] == ["davidson", "waseem"]
+
+
 def test_fine_tuning_and_published_models_and_a_failure_that_stops_nothing(sclfish, recipe, detector, tmp_path):
     published = {"absent": {"model": "no/such/model"}, "theirs": {"model": str(detector)}}
     finetune = {"corpora": ["waseem"], "start_from": ["base", "fish"], "train": {"max_steps": 2, "eval_steps": 2}}

@@ -9,6 +9,8 @@ import torch
 import torch.nn.functional as F
 from transformers import AttentionInterface
 
+from .cpu import dropout_mask
+
 PACKED_ATTENTION = "sclfish_packed"
 
 
@@ -86,13 +88,27 @@ def attend_per_text(
     # On texts this short, the bfloat16 kernel is slower than the float32 one.
     dtype = torch.promote_types(value.dtype, torch.float32)
     pieces = (states.to(dtype).unsqueeze(0).split(layout.lengths, dim=1) for states in (query, key, value))
-    outputs = []
+    attend, outputs = _attend_with_dropout if dropout else F.scaled_dot_product_attention, []
     with torch.autocast("cpu", enabled=False):
         for text in zip(*pieces, strict=True):
             mask = _window_mask(text[0].shape[1], window, query.device)
             heads_first = (states.transpose(1, 2) for states in text)
-            outputs.append(F.scaled_dot_product_attention(*heads_first, mask, dropout, scale=scale).transpose(1, 2))
+            outputs.append(attend(*heads_first, mask, dropout, scale=scale).transpose(1, 2))
     return torch.cat(outputs, dim=1).squeeze(0).to(value.dtype)
+
+
+def _attend_with_dropout(
+    query: torch.Tensor,
+    key: torch.Tensor,
+    value: torch.Tensor,
+    mask: torch.Tensor | None,
+    dropout: float,
+    scale: float | None,
+) -> torch.Tensor:
+    """Torch's CPU kernel has no dropout, and its fallback spends most of its time drawing the mask."""
+    scores = query * (query.shape[-1] ** -0.5 if scale is None else scale) @ key.transpose(-1, -2)
+    weights = (scores if mask is None else scores.masked_fill(~mask, -torch.inf)).softmax(dim=-1)
+    return weights * dropout_mask(weights.shape, dropout).view(torch.uint8).to(weights.dtype) @ value / (1 - dropout)
 
 
 def attend_on_grid(

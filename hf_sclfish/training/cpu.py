@@ -8,15 +8,18 @@ import torch
 from transformers import PreTrainedModel
 
 
+def dropout_mask(shape: torch.Size, probability: float) -> torch.Tensor:
+    """Which cells are kept, from 16 random bits each. Torch spends 64, on one thread."""
+    draws = torch.empty(shape.numel() // 4 + 1, dtype=torch.int64).random_(-(2**63), None)
+    cells = draws.view(torch.int16)[: shape.numel()].view(shape)
+    return cells >= min(round(probability * 2**16), 2**16 - 1) - 2**15
+
+
 def quick_dropout(module: torch.nn.Dropout, states: torch.Tensor) -> torch.Tensor:
-    """Dropout from 16 random bits a cell. Torch spends 64, on one thread."""
     if not module.training or not 0 < module.p < 1:
         return torch.nn.functional.dropout(states, module.p, module.training)
-    draws = torch.empty(states.numel() // 4 + 1, dtype=torch.int64).random_(-(2**63), None)
-    cells = draws.view(torch.int16)[: states.numel()].view(states.shape)
-    kept = cells >= min(round(module.p * 2**16), 2**16 - 1) - 2**15
     # Scaled after masking, since bfloat16 would round the factor itself.
-    return (states * kept.to(states.dtype)).mul_(1 / (1 - module.p))
+    return (states * dropout_mask(states.shape, module.p).to(states.dtype)).mul_(1 / (1 - module.p))
 
 
 class CpuShortcuts:

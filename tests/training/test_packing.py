@@ -4,6 +4,7 @@ from transformers import pipeline
 
 from hf_sclfish import FishTrainer
 from hf_sclfish.training import attention
+from hf_sclfish.training.attention import Layout, attend_per_text
 from hf_sclfish.training.cpu import CpuShortcuts, quick_dropout
 from hf_sclfish.training.packing import Packer, Padder, choose_batcher
 from tests.toys import ARCHITECTURES, config, tiny_model, tiny_tokenizer, toy_dataset
@@ -93,6 +94,18 @@ def test_quick_dropout_drops_at_its_rate_and_keeps_the_mean():
     assert dropped.unique().tolist() == pytest.approx([0, 1 / 0.9])
     for lane in range(4):  # Four cells share one draw.
         assert (dropped.flatten()[lane::4] == 0).float().mean() == pytest.approx(0.1, abs=0.004)
+
+
+@pytest.mark.parametrize("window", [None, 2])
+def test_attention_dropout_drops_single_weights_of_torchs_attention(window):
+    torch.manual_seed(0)
+    query, key = torch.randn(2, 9, 2000, 9)
+    # With the identity as values, the output is the attention weights themselves.
+    value, layout = torch.eye(9)[:, None].expand(9, 2000, 9), Layout([4, 5], torch.device("cpu"))
+    whole, dropped = (attend_per_text(query, key, value, layout, rate, 0.3, window) for rate in (0.0, 0.25))
+    kept = dropped > 0
+    torch.testing.assert_close(dropped, whole * kept / 0.75)
+    assert kept[whole > 0].float().mean() == pytest.approx(0.75, abs=0.01)
 
 
 def test_the_model_is_stock_again_after_an_error():

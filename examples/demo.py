@@ -1,5 +1,6 @@
 """`make demo`: trains a small encoder on Twitter and Facebook, and tries it on platforms that it never saw."""
 
+import logging
 import sys
 import tempfile
 from pathlib import Path
@@ -21,11 +22,15 @@ SENTENCES = [
 def corpora_can_be_had() -> bool:
     from hf_sclfish import load_corpus
 
+    # Training repeats the notes on stand-ins.
+    logging.disable(logging.WARNING)
     try:
         for name in TRAIN + TEST:
             load_corpus(name)
     except CorpusUnavailableError:
         return False
+    finally:
+        logging.disable(logging.NOTSET)
     return True
 
 

@@ -30,7 +30,7 @@ from .config import FishConfig
 from .packing import TOKEN_COLUMNS, Batcher, Padder, choose_batcher
 from .publishing import PublishingTrainer
 from .record import library_versions, settings_of
-from .saving import require_finite, save_stock_model
+from .saving import current_weight_names, require_finite, save_stock_model
 from .validation import validation_metrics
 
 
@@ -103,6 +103,15 @@ class ClassifierTrainer(PublishingTrainer):
             *trainer_args,
             **trainer_kwargs,
         )
+        if self.optimizer is not None and peft_config is not None:
+            raise InputError(
+                "The optimizer was made before peft_config added the adapter, so it would train nothing. Call "
+                "get_peft_model yourself first, or pass optimizer_cls_and_kwargs."
+            )
+        if self.optimizer or self.lr_scheduler or self.optimizer_cls_and_kwargs:
+            self._record.notes.append(
+                "The run had its own optimizer or schedule, so its rates may not be those below."
+            )
         if self.compute_metrics is None and not args.batch_eval_metrics:
             self.compute_metrics = validation_metrics
         if processing_class is None and data_collator is None:
@@ -177,7 +186,8 @@ class ClassifierTrainer(PublishingTrainer):
         folder = Path(output_dir or self.args.output_dir)
         if _internal_call:
             require_finite(self.model)
-            super().save_model(str(folder), _internal_call=True)
+            with current_weight_names(self.model):
+                super().save_model(str(folder), _internal_call=True)
             if self.args.should_save:
                 self._updated_record().save(folder)
         elif self.args.push_to_hub and output_dir is None:

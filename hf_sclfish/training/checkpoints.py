@@ -13,8 +13,12 @@ from ..results.run import RunRecord
 logger = logging.getLogger(__name__)
 
 _MODEL_FILES = ("config.json", "model.safetensors", "pytorch_model.bin", "adapter_model.safetensors")
-# A run may be resumed to go further, or on other hardware, but not with other data or another rule.
-_IDENTITY = ("algorithm", "seed")
+# A run may be resumed to go further, or on other hardware, but not with other data or other rates and rules.
+_MAY_CHANGE = (
+    *("max_steps", "num_train_epochs", "per_device_train_batch_size", "scl_batch_size", "gradient_accumulation_steps"),
+    *("bf16", "fp16", "packing", "eval_strategy", "eval_steps", "save_strategy", "save_steps", "save_on_each_node"),
+    "load_best_model_at_end",
+)
 
 
 def checkpoints_in(folder: Path) -> list[Path]:
@@ -83,7 +87,11 @@ def _require_same_run(folder: Path, record: RunRecord) -> None:
     other = RunRecord.find(folder) or next(filter(None, map(RunRecord.find, checkpoints_in(folder))), None)
     if other is None:
         raise InputError(f"{folder} holds a run that FishTrainer did not make. Choose another output_dir.")
-    differences = [name for name in _IDENTITY if other.settings[name] != record.settings[name]]
+    differences = [
+        name
+        for name in other.settings | record.settings
+        if name not in _MAY_CHANGE and other.settings.get(name) != record.settings.get(name)
+    ]
     differences += ["training data"] * (other.fingerprint != record.fingerprint)
     if differences:
         raise InputError(

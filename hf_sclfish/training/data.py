@@ -107,7 +107,7 @@ def find_domains(train: Dataset, args: FishConfig) -> Domains:
     if args.uses_fish and len(names) < 2:
         raise InputError(
             f"{args.algorithm} needs at least two platforms, but {name!r} is always {names[0]!r}. Add another "
-            f"platform, or use algorithm={args.algorithm.replace('fish', 'erm')}."
+            f"platform, or set the algorithm to {args.algorithm.replace('fish', 'erm')}."
         )
     fewest = 2 if args.uses_fish else 1
     if not fewest <= (args.domains_per_step or fewest) <= len(names):

@@ -5,6 +5,9 @@ import filecmp
 import os
 import shutil
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -19,6 +22,20 @@ from ..hub.contents import ADAPTER_FOLDER
 def require_finite(model: torch.nn.Module) -> None:
     if not all(parameter.isfinite().all() for parameter in model.parameters() if parameter.requires_grad):
         raise InputError("Some weights are not finite, so they are not saved. Lower learning_rate and train again.")
+
+
+@contextmanager
+def current_weight_names(model: torch.nn.Module) -> Iterator[None]:
+    """
+    For checkpoints. `save_pretrained` goes back to the names that a model came with, such as BERT's `LayerNorm.gamma`,
+    and Trainer would skip those weights when it resumes or loads the best checkpoint.
+    """
+    if isinstance(model, PreTrainedModel):
+        model.save_pretrained = partial(model.save_pretrained, save_original_format=False)
+    try:
+        yield
+    finally:
+        vars(model).pop("save_pretrained", None)
 
 
 def save_stock_model(

@@ -3,6 +3,7 @@ import shutil
 import pytest
 import torch
 from peft import LoraConfig
+from safetensors.torch import load_file, save_file
 from transformers import TrainerCallback
 
 from hf_sclfish import FishTrainer
@@ -87,6 +88,25 @@ def test_a_run_killed_while_saving_resumes_from_the_checkpoint_before(tmp_path, 
     assert_same_weights(resumed.model, unbroken(tmp_path))
 
 
+def test_a_model_with_legacy_weight_names_resumes_whole(tmp_path):
+    tiny_model().save_pretrained(tmp_path / "legacy")
+    path = tmp_path / "legacy/model.safetensors"
+    renamed = {
+        name.replace("Norm.weight", "Norm.gamma").replace("Norm.bias", "Norm.beta"): weight
+        for name, weight in load_file(path).items()
+    }
+    save_file(renamed, path)
+
+    def run(resume=None):
+        args = config(tmp_path / ("resumed" if resume else "whole"), max_steps=4, save_strategy="steps", save_steps=2)
+        trainer = FishTrainer(path.parent, args, train_dataset=toy_dataset(), processing_class=tiny_tokenizer())
+        trainer.train(resume)
+        return trainer.model
+
+    whole = run()
+    assert_same_weights(run(tmp_path / "whole/checkpoint-2"), whole)
+
+
 def test_resuming_a_finished_run_adds_no_step(tmp_path):
     expected = unbroken(tmp_path, lr_scheduler_type="constant")
     resumed = make(tmp_path / "unbroken", lr_scheduler_type="constant")
@@ -106,6 +126,8 @@ def test_another_runs_folder_is_left_as_it_is(tmp_path):
         make(tmp_path).train()
     with pytest.raises(InputError, match="another algorithm and training data"):
         make(tmp_path, algorithm="erm", rows=60).train(resume_from_checkpoint=True)
+    with pytest.raises(InputError, match="another meta_learning_rate and balance_classes"):
+        make(tmp_path, meta_learning_rate=0.9, balance_classes=True).train(resume_from_checkpoint=True)
     assert contents() == before
 
     for checkpoint in tmp_path.glob("checkpoint-*"):

@@ -269,3 +269,15 @@ def test_weights_that_are_not_finite_are_not_saved(tmp_path):
     with pytest.raises(InputError, match="not finite"):
         trainer.save_model()
     assert list(tmp_path.iterdir()) == []
+
+
+def test_an_optimizer_that_cannot_know_the_adapter_is_refused(tmp_path):
+    model = tiny_model()
+    with pytest.raises(InputError, match="get_peft_model"):
+        FishTrainer(
+            model,
+            config(tmp_path),
+            processing_class=tiny_tokenizer(),
+            optimizers=(torch.optim.SGD(model.parameters()), None),
+            peft_config=LoraConfig(r=2),
+        )

@@ -192,6 +192,7 @@ def _figures(result: Evaluation | None) -> dict[str, Any]:
             status: meaning for status, meaning in STATUSES.items() if any(row[1] == status for row in of_sets)
         },
         "hatecheck": tables.hatecheck_table(model, weakest=5),
+        "hatecheck_rows": next((each.rows for each in result.sets if model.sets[each.name].hatecheck), 0),
         "hatecheck_note": NOTE,
         "bias": tables.bias_table(model),
     }

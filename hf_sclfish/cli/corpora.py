@@ -59,7 +59,10 @@ def _list(args: Namespace) -> None:
     ]
     print_table(
         Table(
-            "", ["corpus", "platform", "languages", "at hand", "licence", "builder checked on", "rows"], rows, left=6
+            "",
+            ["corpus", "platform", "languages", "at hand", "licence", "builder checked on", "full size"],
+            rows,
+            left=6,
         )
     )
 

@@ -42,6 +42,8 @@ def load_corpus(name: str, split: str | None = None, data_dir: str | Path | None
     elif base in WITHOUT_BUILDER:
         about = WITHOUT_BUILDER[base]
         raise CorpusUnavailableError(f"{base} has no builder, since its texts are not public. See {about.homepage}.")
+    elif ":" in base:
+        raise InputError(f"load_corpus takes the split apart from the name, as in {tuple(name.split(':', 1))}.")
     else:
         close = get_close_matches(base, [*builders(), *SELECTIONS], n=1)
         hint = f"Did you mean {close[0]!r}? " if close else ""

@@ -44,7 +44,7 @@ def read_csv(stream: IO[bytes], name: str, options: FileOptions, skipped: Counte
             with suppress(csv.Error):
                 cells = next(csv.reader([line], delimiter=separator, quoting=quoting, skipinitialspace=True), [])
                 if matching(cells, "text", options.text_column):
-                    candidates.append((len(cells) == 1, index, -len(cells), separator != NO_SEPARATOR, separator))
+                    candidates.append((_width(cells) == 1, index, -len(cells), separator != NO_SEPARATOR, separator))
     if not candidates:
         raise _no_header(name, options, next((line.strip() for line in head if line.strip()), None))
     # A lone word may be a title, so a row of several cells is the better header.

@@ -70,10 +70,11 @@ def _decided(labels: Counter[str], options: FileOptions, source: str) -> dict[st
             "such as --label_threshold 0.5."
         )
     if unclear:
+        count = sum(labels[label] for label in unclear)
+        slip = f" If that is a slip, mend it in the file: {count:,} of {labels.total():,} rows have it."
         raise InputError(
             f"{source}: it is unclear whether {listing(unclear)} means abusive. Of its labels "
-            f"({listing(sorted(labels))}), name those that do with --abusive_labels. If that is a slip, mend it in "
-            f"the file: {sum(labels[label] for label in unclear):,} of {labels.total():,} rows have it."
+            f"({listing(sorted(labels))}), name those that do with --abusive_labels.{slip * (count < labels.total())}"
         )
     return {label: int(bool(means_abusive(label))) for label in labels}
 

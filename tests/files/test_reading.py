@@ -59,6 +59,7 @@ SAVED_AS = {
     "tabs.TSV": separated("\t"),
     "windows.csv": "\ufeff" + CLEAN.replace("\n", "\r\n"),
     "excel hint.csv": "sep=;\n" + separated(";"),
+    "padded_title.csv": "Comment,,\n" + CLEAN,
     "title.csv": 'Comment\n"Export of May, draft",,\n\n' + CLEAN,
     "empty rows.csv": CLEAN.replace("2,NA", "\n,,\n2,NA") + " \n",
     "names.csv": CLEAN.replace("id,text,label", "ID,Comment Text ,isAbusive"),

@@ -1,5 +1,6 @@
 """The training, validation and test rows that a recipe names."""
 
+import logging
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,11 +8,14 @@ from datasets import Dataset, concatenate_datasets
 
 from ..corpora.loading import load_labelled, load_test_sets, sampled
 from ..corpora.overlap import drop_shared
+from ..corpora.selections import add_note
 from ..corpora.splits import capped, column, where
 from ..corpora.user_data import load_files
-from ..errors import InputError
+from ..errors import CorpusUnavailableError, InputError
 from ..files.options import FileOptions
 from .recipe import ScriptArguments
+
+logger = logging.getLogger(__name__)
 
 HELD_OUT_SHARE = 0.1
 
@@ -24,11 +28,33 @@ class RunData:
 
 
 def load_training_rows(script: ScriptArguments, options: FileOptions) -> Dataset:
-    parts = [load_labelled(name, "train", script.data_dir, options) for name in script.train_corpora]
+    names, missing = _at_hand(script.train_corpora, "train", script, options)
+    parts = [load_labelled(name, "train", script.data_dir, options) for name in names]
     parts += [load_files(script.train_file, options, script.keep_classes)] if script.train_file else []
     if not parts:
-        raise InputError("There is nothing to train on. Pass --train_corpora, --train_file or a recipe.")
-    return concatenate_datasets([capped(part, script.max_train_rows) for part in parts])
+        advice = "See `sclfish corpora list`." if missing else "Pass --train_corpora, --train_file or a recipe."
+        raise InputError(f"There is nothing to train on. {advice}")
+    rows = concatenate_datasets([capped(part, script.max_train_rows) for part in parts])
+    if dropped := sorted(set(script.abusive_only) & set(column(rows, "corpus"))):
+        rows = where(rows, ~np.isin(column(rows, "corpus"), dropped) | (column(rows, "label") == 1))
+        add_note(rows, f"Only the abusive rows of {', '.join(dropped)} were used.")
+    if missing:
+        add_note(rows, f"Left out, since they could not be had: {', '.join(missing)}.")
+    return rows
+
+
+def _at_hand(
+    names: list[str], split: str, script: ScriptArguments, options: FileOptions
+) -> tuple[list[str], list[str]]:
+    """The names to load, and those that `skip_unavailable` leaves out."""
+    missing = []
+    for name in names if script.skip_unavailable else ():
+        try:
+            load_labelled(name, split, script.data_dir, options)
+        except CorpusUnavailableError as error:
+            logger.warning("Left out %s. %s", name, error)
+            missing.append(name)
+    return [name for name in names if name not in missing], missing
 
 
 def load_run_data(script: ScriptArguments, options: FileOptions, left_out: str | None = None) -> RunData:
@@ -42,7 +68,8 @@ def load_run_data(script: ScriptArguments, options: FileOptions, left_out: str |
             "`sclfish evaluate --abusive_model_labels ...`."
         )
     train = load_training_rows(script, options)
-    tests = load_test_sets([*script.test_corpora, *script.test_file], script.data_dir, options)
+    test_corpora, _ = _at_hand(script.test_corpora, "test", script, options)
+    tests = load_test_sets([*test_corpora, *script.test_file], script.data_dir, options)
     if left_out is not None and tests:
         corpora = {corpus for test in tests.values() for corpus in column(test, "corpus")}
         train = where(train, ~np.isin(column(train, "corpus"), list(corpora)))

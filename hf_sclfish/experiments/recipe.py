@@ -10,7 +10,8 @@ from typing import Any, NoReturn
 
 from transformers import HfArgumentParser
 
-from ..errors import InputError
+from ..corpora.catalogue import builders
+from ..errors import InputError, listing
 from ..files.options import FileOptions
 from ..files.recipes import read_recipe
 from ..training.config import FishConfig
@@ -28,6 +29,14 @@ class ScriptArguments:
     )
     train_file: list[str] = field(
         default_factory=list, metadata={"help": "Your own data: files, folders, or hf:NAME[:CONFIG][:SPLIT]."}
+    )
+    abusive_only: list[str] = field(
+        default_factory=list,
+        metadata={"help": "Corpora whose normal rows are dropped, since a hate corpus calls plain insults normal."},
+    )
+    skip_unavailable: bool = field(
+        default=False,
+        metadata={"help": "Go on without the training and test corpora that cannot be had, and name them."},
     )
     validation_corpora: list[str] = field(
         default_factory=list, metadata={"help": "Corpora to choose the checkpoint on."}
@@ -62,6 +71,11 @@ class ScriptArguments:
         for name in ("max_train_rows", "max_eval_rows", "lora_rank", "early_stopping_patience"):
             if (value := getattr(self, name)) is not None and value < 1:
                 raise InputError(f"--{name} is {value}. It must be 1 or more.")
+        if unknown := [name for name in self.abusive_only if name not in builders()]:
+            raise InputError(
+                f"--abusive_only takes plain names of corpora, such as hateval, and not {listing(unknown)}. "
+                "`sclfish corpora list` shows them."
+            )
         if self.keep_classes and (self.train_corpora or self.validation_corpora):
             raise InputError(
                 "--keep_classes is for your own files: named corpora have the classes normal and abusive."

@@ -46,6 +46,21 @@ def test_a_recipe_trains_keeps_the_best_checkpoint_and_its_card_repeats_it(sclfi
     assert Path("repeated/model.safetensors").read_bytes() == weights
 
 
+def test_corpora_that_cannot_be_had_are_named_and_hate_negatives_are_dropped(sclfish, encoder, data_dir, tmp_path):
+    command = ["train", "--model_name_or_path", encoder, "--data_dir", data_dir, "--output_dir", tmp_path / "out"]
+    command += ["--train_corpora", "davidson", "waseem", "qian", "--test_corpora", "sclfish/gab", "davidson"]
+    command += ["--algorithm", "erm", "--max_steps", 2, "--held_out_rows", 0, "--abusive_only"]
+    assert "plain names of corpora" in sclfish(*command, "wasem")[2]
+    assert sclfish(*command, "waseem")[0] == 1 and not (tmp_path / "out").exists()
+    status, _, errors = sclfish(*command, "waseem", "--skip_unavailable")
+    assert status == 0 and "Left out sclfish/gab" in errors
+    counts = {part.corpus: part.counts for part in RunRecord.find(tmp_path / "out").train}
+    assert counts.keys() == {"davidson", "waseem"}
+    assert counts["waseem"]["normal"] == 0 < min(counts["waseem"]["abusive"], counts["davidson"]["normal"])
+    card = (tmp_path / "out/README.md").read_text()
+    assert "could not be had: qian" in card and "Only the abusive rows of waseem" in card
+
+
 def test_own_classes_with_lora(sclfish, encoder, tmp_path):
     rows = [row | {"label": ("calm", "rude", "spam")[index % 7 % 3]} for index, row in enumerate(toy_rows(90))]
     arguments = [

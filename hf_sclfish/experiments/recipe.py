@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from difflib import get_close_matches
@@ -60,6 +61,10 @@ class ScriptArguments:
     max_eval_rows: int | None = field(
         default=None, metadata={"help": "Sample each validation and test set down to this."}
     )
+    abusive_bias: float = field(
+        default=0.0,
+        metadata={"help": "Added to the log-odds of abusive once training ends. Below 0, fewer texts are flagged."},
+    )
     lora_rank: int | None = field(
         default=None, metadata={"help": "Train a LoRA adapter of this rank on all linear layers."}
     )
@@ -71,6 +76,8 @@ class ScriptArguments:
         for name in ("max_train_rows", "max_eval_rows", "lora_rank", "early_stopping_patience"):
             if (value := getattr(self, name)) is not None and value < 1:
                 raise InputError(f"--{name} is {value}. It must be 1 or more.")
+        if not math.isfinite(self.abusive_bias) or (self.abusive_bias and self.keep_classes):
+            raise InputError("--abusive_bias must be a finite number, and does not go with --keep_classes.")
         if unknown := [name for name in self.abusive_only if name not in builders()]:
             raise InputError(
                 f"--abusive_only takes plain names of corpora, such as hateval, and not {listing(unknown)}. "

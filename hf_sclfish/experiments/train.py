@@ -19,6 +19,7 @@ from ..results.evaluation import TRAINING_RESULT, Evaluation
 from ..results.run import public_name
 from ..training import checkpoints
 from ..training.config import FishConfig
+from ..training.modeling import output_layer
 from ..training.trainer import FishTrainer
 from ..training.validation import validation_metrics
 from .data import RunData, load_run_data
@@ -68,7 +69,11 @@ def train_and_save(settings: Settings, data: RunData) -> FishTrainer:
         peft_config=LoraConfig(r=rank, lora_alpha=2 * rank, target_modules="all-linear") if rank else None,
     )
     trainer._record.script_arguments = _publishable(pick(settings, ScriptArguments) | pick(settings, FileOptions))
+    if script.abusive_bias and output_layer(trainer.model) is None:
+        raise InputError(f"The head of {script.model_name_or_path} has no bias. Drop --abusive_bias.")
     trainer.train(resume_from_checkpoint=_resume_choice(settings))
+    if script.abusive_bias and (layer := output_layer(trainer.model)):
+        layer.bias.data[trainer.model.config.label2id["abusive"]] += script.abusive_bias
     trainer.save_model()
     return trainer
 

@@ -19,6 +19,7 @@ from ..files.options import FileOptions
 from ..files.table import as_text, expand
 from ..metrics.cross_platform.scores import BinaryScores, Scores
 from ..results.calibration import CALIBRATION_KEY, Calibration
+from ..training.modeling import output_layer
 from .folders import carry_over
 from .head import Head
 from .scorer import Scorer, ScoringOptions
@@ -152,14 +153,11 @@ def _fold_into_head(model: PreTrainedModel, head: Head, slope: float, offset: fl
     """Makes the head's margin `slope` times what it was, plus `offset`."""
     probe = torch.arange(4, 8)[None] % model.config.vocab_size
     before = head.margin(model(probe).logits.numpy())
-    layers = [
-        each for each in model.modules() if isinstance(each, torch.nn.Linear) and each.out_features == len(head.labels)
-    ]
-    if layers and layers[-1].bias is not None:
+    if layer := output_layer(model):
         abusive = torch.from_numpy(head.is_abusive)
         scale = torch.where(abusive | (not head.is_multi_label), slope, 1.0)
-        layers[-1].weight.mul_(scale[:, None])
-        layers[-1].bias.mul_(scale).add_(abusive * offset)
+        layer.weight.mul_(scale[:, None])
+        layer.bias.mul_(scale).add_(abusive * offset)
     if not np.allclose(head.margin(model(probe).logits.numpy()), slope * before + offset, atol=1e-3):
         raise InputError(
             f"The head of {model.config.model_type} does not end in a linear layer with a bias, so it cannot carry a calibration."

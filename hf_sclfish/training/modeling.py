@@ -78,6 +78,13 @@ def without_adapter(model: torch.nn.Module) -> PreTrainedModel:
     return model.get_base_model() if hasattr(model, "get_base_model") else model
 
 
+def output_layer(model: torch.nn.Module) -> torch.nn.Linear | None:
+    """The linear layer that gives the logits, if it has a bias."""
+    size = model.config.num_labels
+    layers = [each for each in model.modules() if isinstance(each, torch.nn.Linear) and each.out_features == size]
+    return layers[-1] if layers and layers[-1].bias is not None else None
+
+
 def longest_input(model: PreTrainedModel) -> int:
     """How many tokens the model has positions for."""
     positions = getattr(model.config, "max_position_embeddings", None) or -1

@@ -61,6 +61,21 @@ def test_corpora_that_cannot_be_had_are_named_and_hate_negatives_are_dropped(scl
     assert "could not be had: qian" in card and "Only the abusive rows of waseem" in card
 
 
+@pytest.mark.parametrize("adapter", [[], ["--lora_rank", 2]])
+def test_the_bias_moves_the_log_odds_that_pipeline_gives(sclfish, encoder, tmp_path, adapter):
+    command = ["train", "--model_name_or_path", encoder, "--train_file", write_csv(tmp_path / "a.csv", toy_rows(90))]
+    command += ["--max_steps", 2, "--held_out_rows", 0, *adapter, "--abusive_bias"]
+
+    def log_odds(bias):
+        assert sclfish(*command, bias, "--output_dir", tmp_path / str(bias))[0] == 0
+        classify = pipeline("text-classification", model=str(tmp_path / str(bias)), function_to_apply="none")
+        logits = {each["label"]: each["score"] for each in classify("you are a fool", top_k=None)}
+        return logits["abusive"] - logits["normal"]
+
+    assert log_odds(-1.25) - log_odds(0) == pytest.approx(-1.25, abs=1e-4)
+    assert "finite" in sclfish(*command, "nan", "--output_dir", tmp_path / "nan")[2]
+
+
 def test_own_classes_with_lora(sclfish, encoder, tmp_path):
     rows = [row | {"label": ("calm", "rude", "spam")[index % 7 % 3]} for index, row in enumerate(toy_rows(90))]
     arguments = [

@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test speed
+.PHONY: install demo model test speed
 
 install: .venv/installed
 
@@ -12,6 +12,9 @@ install: .venv/installed
 
 demo: install
 	$(BIN)/python examples/demo.py
+
+model: install
+	$(BIN)/sclfish train examples/recipes/flagship.yaml --output_dir runs/flagship --resume_from_checkpoint true
 
 test: install
 	$(BIN)/ruff check .

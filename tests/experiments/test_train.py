@@ -115,7 +115,7 @@ def test_a_bad_recipe_gives_one_line(sclfish, tmp_path, recipe, message):
 def test_the_shipped_recipes_are_valid_and_paper_has_the_papers_values():
     configs = {
         name: make_config(settings_from_command([str(RECIPES / f"{name}.yaml")]), True)
-        for name in ("open", "minilm", "paper")
+        for name in ("open", "minilm", "paper", "cross-platform", "flagship")
     }
     paper = configs["paper"]
     assert (
@@ -126,6 +126,7 @@ def test_the_shipped_recipes_are_valid_and_paper_has_the_papers_values():
         paper.max_length,
     ) == (5e-6, 0.05, 0.05, 8, 512)
     sizes = {
-        name: len(jobs_of(read_plan(RECIPES / f"benchmark-{name}.yaml"), name, None)) for name in ("small", "paper")
+        name: len(jobs_of(read_plan(RECIPES / f"benchmark-{name}.yaml"), name, None))
+        for name in ("small", "paper", "cross-platform", "flagship")
     }
-    assert sizes == {"small": 4 + 4, "paper": 12 + 1 + 18}
+    assert sizes == {"small": 4 + 4, "paper": 12 + 1 + 18, "cross-platform": 6, "flagship": 3}

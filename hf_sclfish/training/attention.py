@@ -1,5 +1,6 @@
 """Attention inside each text of a packed row, registered with transformers' `AttentionInterface`."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any
@@ -88,7 +89,8 @@ def attend_per_text(
     # On texts this short, the bfloat16 kernel is slower than the float32 one.
     dtype = torch.promote_types(value.dtype, torch.float32)
     pieces = (states.to(dtype).unsqueeze(0).split(layout.lengths, dim=1) for states in (query, key, value))
-    attend, outputs = _attend_with_dropout if dropout else F.scaled_dot_product_attention, []
+    attend: Callable[..., torch.Tensor] = _attend_with_dropout if dropout else F.scaled_dot_product_attention
+    outputs = []
     with torch.autocast("cpu", enabled=False):
         for text in zip(*pieces, strict=True):
             mask = _window_mask(text[0].shape[1], window, query.device)

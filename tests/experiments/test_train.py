@@ -127,6 +127,6 @@ def test_the_shipped_recipes_are_valid_and_paper_has_the_papers_values():
     ) == (5e-6, 0.05, 0.05, 8, 512)
     sizes = {
         name: len(jobs_of(read_plan(RECIPES / f"benchmark-{name}.yaml"), name, None))
-        for name in ("small", "paper", "cross-platform", "flagship")
+        for name in ("small", "paper", "cross-platform", "flagship", "left-out")
     }
-    assert sizes == {"small": 4 + 4, "paper": 12 + 1 + 18, "cross-platform": 6, "flagship": 3}
+    assert sizes == {"small": 4 + 4, "paper": 12 + 1 + 18, "cross-platform": 6, "flagship": 3, "left-out": 4}

@@ -1,4 +1,4 @@
-# The run in the README: 12,000 texts from Twitter, Wikipedia and Facebook.
+# 12,000 texts from Twitter, Wikipedia and Facebook. docs/training.md has the result.
 # waseem, olid, hateval and jigsaw have no open download, so it needs --data_dir.
 model_name_or_path: sentence-transformers/all-MiniLM-L6-v2
 train_corpora: [davidson, waseem, olid, hateval@en, mlma@en, jigsaw, sclfish/fb-yt]

@@ -58,6 +58,9 @@ def train_and_save(settings: Settings, data: RunData) -> FishTrainer:
     args = make_config(settings, data.validation is not None)
     if script.early_stopping_patience and not args.load_best_model_at_end:
         raise InputError("--early_stopping_patience needs validation data, and evaluation during training.")
+    if script.skip_unavailable and args.domains_per_step and args.domain_column in data.train.column_names:
+        # The recipe cannot know how many platforms are left.
+        args.domains_per_step = min(args.domains_per_step, len(set(column(data.train, args.domain_column))))
     rank = script.lora_rank
     trainer = FishTrainer(
         script.model_name_or_path,

@@ -70,7 +70,7 @@ def resume_point(folder: Path, wanted: str | Path | bool, record: RunRecord) -> 
         return whole[-1]
     if holds_a_run(folder):
         raise InputError(f"{folder} holds a finished model and no checkpoint to resume. Choose another output_dir.")
-    logger.warning("%s has no whole checkpoint, so training starts from the beginning.", folder)
+    logger.warning("There is nothing to resume in %s, so training starts from the beginning.", folder)
     return None
 
 
@@ -95,6 +95,6 @@ def _require_same_run(folder: Path, record: RunRecord) -> None:
     differences += ["training data"] * (other.fingerprint != record.fingerprint)
     if differences:
         raise InputError(
-            f"{folder} holds a run with another {' and '.join(differences)}. Resume it with its own settings, or "
-            "choose another output_dir."
+            f"{folder} holds a run that differs in {' and '.join(differences)}. Resume it with its own settings. To "
+            "train anew, move that folder or choose another output_dir."
         )

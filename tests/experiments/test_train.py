@@ -61,6 +61,14 @@ def test_corpora_that_cannot_be_had_are_named_and_hate_negatives_are_dropped(scl
     assert "could not be had: qian" in card and "Only the abusive rows of waseem" in card
 
 
+def test_a_step_draws_no_more_platforms_than_could_be_had(sclfish, encoder, data_dir, tmp_path):
+    command = ["train", "--model_name_or_path", encoder, "--data_dir", data_dir, "--output_dir", tmp_path / "out"]
+    command += ["--train_corpora", "davidson", "qian", "--domains_per_step", 3, "--skip_unavailable"]
+    command += ["--train_file", write_csv(tmp_path / "forum.csv", toy_rows(platforms=["forum"]))]
+    assert sclfish(*command, "--max_steps", 2, "--held_out_rows", 0)[0] == 0
+    assert RunRecord.find(tmp_path / "out").settings["domains_per_step"] == 2
+
+
 @pytest.mark.parametrize("adapter", [[], ["--lora_rank", 2]])
 def test_the_bias_moves_the_log_odds_that_pipeline_gives(sclfish, encoder, tmp_path, adapter):
     command = ["train", "--model_name_or_path", encoder, "--train_file", write_csv(tmp_path / "a.csv", toy_rows(90))]

@@ -124,9 +124,9 @@ def test_another_runs_folder_is_left_as_it_is(tmp_path):
     before = contents()
     with pytest.raises(InputError, match="already holds a run"):
         make(tmp_path).train()
-    with pytest.raises(InputError, match="another algorithm and training data"):
+    with pytest.raises(InputError, match="differs in algorithm and training data"):
         make(tmp_path, algorithm="erm", rows=60).train(resume_from_checkpoint=True)
-    with pytest.raises(InputError, match="another meta_learning_rate and balance_classes"):
+    with pytest.raises(InputError, match="differs in meta_learning_rate and balance_classes"):
         make(tmp_path, meta_learning_rate=0.9, balance_classes=True).train(resume_from_checkpoint=True)
     assert contents() == before
 

@@ -7,7 +7,8 @@ import pytest
 
 # Set before the libraries are imported. No test reaches the network, or the user's caches and tokens.
 _HOME = tempfile.TemporaryDirectory(prefix="sclfish-tests-")
-REAL_CORPORA = os.environ.pop("SCLFISH_DATA_DIR", None)
+# Renamed, not dropped: xdist's workers inherit this environment and import this file again.
+REAL_CORPORA = os.environ.setdefault("SCLFISH_TEST_CORPORA", os.environ.pop("SCLFISH_DATA_DIR", ""))
 os.environ.pop("HF_TOKEN", None)
 os.environ.update(
     HF_HOME=_HOME.name,

@@ -10,7 +10,7 @@ from peft import LoraConfig
 from transformers import EarlyStoppingCallback
 
 from ..corpora.loading import names_a_corpus
-from ..corpora.splits import column
+from ..corpora.splits import column, distinct_rows
 from ..errors import InputError
 from ..evaluation.protocol import EvaluationOptions, evaluate_models
 from ..files.options import FileOptions
@@ -60,7 +60,7 @@ def train_and_save(settings: Settings, data: RunData) -> FishTrainer:
         raise InputError("--early_stopping_patience needs validation data, and evaluation during training.")
     if script.skip_unavailable and args.domains_per_step and args.domain_column in data.train.column_names:
         # The recipe cannot know how many platforms are left.
-        args.domains_per_step = min(args.domains_per_step, len(set(column(data.train, args.domain_column))))
+        args.domains_per_step = min(args.domains_per_step, len(distinct_rows(data.train, [args.domain_column])))
     rank = script.lora_rank
     trainer = FishTrainer(
         script.model_name_or_path,
